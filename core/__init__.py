@@ -1,0 +1,1 @@
+"""The inferlab engine: NumPy in, NumPy out, and no terminal."""

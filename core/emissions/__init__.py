@@ -1,0 +1,29 @@
+"""The one set of emissions, shared by every model that has hidden states."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from inferlab.core.emissions.base import Emission
+from inferlab.core.emissions.categorical import Categorical
+from inferlab.core.errors import unknown
+
+__all__ = ["Categorical", "Emission", "from_json", "named", "to_json"]
+
+KINDS: list[type[Emission]] = [
+    Categorical,
+]
+
+
+def named(kind: str) -> type[Emission]:
+    for emission in KINDS:
+        if emission.kind == kind:
+            return emission
+    raise unknown("emission", kind, [emission.kind for emission in KINDS])
+
+
+def to_json(emission: Emission) -> dict[str, Any]:
+    return {"kind": emission.kind, **emission.to_json()}
+
+
+def from_json(fields: Mapping[str, Any]) -> Emission:
+    return named(fields.get("kind", "categorical")).from_json(fields)

@@ -1,0 +1,27 @@
+"""The one error that bad input raises, and the checks that many modules share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message is one line that names the cause and the remedy."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a mistyped name, offering the nearest names or, failing that, the first few."""
+    names = [str(option) for option in known]
+    if near := difflib.get_close_matches(str(name), names, n=3):
+        return InputError(f"no {kind} {name!r}; did you mean {' or '.join(near)}?")
+    return InputError(f"no {kind} {name!r}; choose from {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}")
+
+
+def require_memory(size: float, purpose: str, remedy: str) -> None:
+    """Refuse work of `size` bytes before it starts if the machine cannot hold it."""
+    if size < 2**28:
+        return
+    import psutil
+
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise InputError(f"{purpose} needs {size / 1e9:,.1f} GB of memory and {free / 1e9:.1f} GB is free; {remedy}")

@@ -1,0 +1,1 @@
+"""One module for each lab: a settings dataclass in, frozen states and results out."""

@@ -1,0 +1,1 @@
+"""Reading and writing: text, tables, model files and the bundled data."""

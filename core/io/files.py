@@ -1,0 +1,125 @@
+"""Bytes and text in, and files out that are never left half written."""
+
+import codecs
+import gzip
+import io
+import os
+import secrets
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+
+import charset_normalizer
+
+from inferlab.core.errors import InputError
+
+Source = str | PathLike[str]  # "-" is standard input
+
+MAX_BYTES = 2**30
+_HEAD = 2**20
+
+
+def name_of(source: Source) -> str:
+    return "standard input" if os.fspath(source) == "-" else os.fspath(source)
+
+
+def suffix_of(source: Source) -> str:
+    """The lower-case extension, looking through .gz."""
+    return Path(os.fspath(source).lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(source: Source) -> Iterator[io.BufferedIOBase]:
+    """A file or standard input, unzipped if it is gzip."""
+    with ExitStack() as stack:
+        try:
+            stream = sys.stdin.buffer if os.fspath(source) == "-" else stack.enter_context(Path(source).open("rb"))
+        except OSError as error:
+            raise InputError(f"cannot read {name_of(source)}: {error.strerror}; check the path") from None
+        buffered = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)  # type: ignore[type-var]
+        try:
+            yield gzip.GzipFile(fileobj=buffered) if buffered.peek(2)[:2] == b"\x1f\x8b" else buffered
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{name_of(source)} is a damaged gzip file ({error}); get a fresh copy") from None
+
+
+def read_bytes(source: Source) -> bytes:
+    content = io.BytesIO()
+    with open_bytes(source) as stream:
+        while piece := stream.read(_HEAD):
+            if content.write(piece) and content.tell() > MAX_BYTES:
+                raise InputError(f"{name_of(source)} holds more than the limit of 1 GiB; split it")
+    return content.getvalue()
+
+
+def _decoder(sample: bytes, source: Source, encoding: str | None) -> codecs.IncrementalDecoder:
+    if encoding is None:
+        # The limit on "mess" is lifted because erased or symbolic text is messy by nature.
+        found = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+        if found is None or "\0" in str(found):
+            raise InputError(f"{name_of(source)} is not text in UTF-8, UTF-16 or Windows-1252; give its --encoding")
+        encoding = found.encoding
+    try:
+        "".encode(encoding)
+        return codecs.getincrementaldecoder("utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding)()
+    except LookupError:
+        raise InputError(f"no encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
+
+
+def _decode(decoder: codecs.IncrementalDecoder, content: bytes, source: Source, final: bool) -> str:
+    try:
+        return decoder.decode(content, final)
+    except UnicodeError as error:
+        raise InputError(f"{name_of(source)} cannot be read as text ({error}); give its --encoding") from None
+
+
+def read_text(source: Source, encoding: str | None = None) -> str:
+    """The whole of a text file, with its line ends as they are."""
+    content = read_bytes(source)
+    return _decode(_decoder(content, source, encoding), content, source, final=True)
+
+
+def stream_text(source: Source, encoding: str | None = None) -> Iterator[str]:
+    """The text in pieces, each as soon as it arrives. The first piece settles the encoding."""
+    with open_bytes(source) as stream:
+        piece = stream.read1(_HEAD)
+        # A full piece may end inside a character; its last space or line end does not.
+        cut = max(piece.rfind(b" "), piece.rfind(b"\n")) if len(piece) == _HEAD and b"\0" not in piece else 0
+        decoder = _decoder(piece[:cut] if cut > 0 else piece, source, encoding)
+        while piece:
+            yield _decode(decoder, piece, source, final=False)
+            piece = stream.read1(_HEAD // 4)
+        yield _decode(decoder, b"", source, final=True)
+
+
+def check_writable(path: Source, overwrite: bool = False) -> None:
+    """Fail now, before long work, if its result could not be written."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder; name a file")
+    if target.exists() and not overwrite:
+        raise InputError(f"{target} exists; choose another name, or allow it to be replaced with --overwrite")
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"cannot write in {target.parent}; choose a folder that exists and is yours")
+
+
+def write(path: Source, content: str | bytes, overwrite: bool = False) -> None:
+    """Write a file in one step: a failure leaves whatever was there."""
+    check_writable(path, overwrite)
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; nothing was changed") from None
+    finally:
+        draft.unlink(missing_ok=True)

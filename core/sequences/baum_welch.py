@@ -1,0 +1,227 @@
+"""Training hidden Markov models: by EM, or by counting when the states are known."""
+
+import math
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from inferlab.core import em, emissions
+from inferlab.core.alphabet import Alphabet
+from inferlab.core.arrays import Array, Bools, log_dirichlet, reestimate, unchecked
+from inferlab.core.emissions import Categorical, Emission
+from inferlab.core.errors import InputError, require_memory, unknown
+from inferlab.core.sequences.batch import Batch, gather, holds_numbers
+from inferlab.core.sequences.hidden import HMM
+from inferlab.core.trellis import Expectations, boundaries
+
+PARTS = ("start", "transition", "emission")
+PSEUDOCOUNT = 0.01
+RESTARTS = 4
+MAX_STATES = 4096
+
+
+@dataclass(frozen=True)
+class BaumWelch:
+    """The EM problem for encoded sequences. `pooled` is the emission that random starts are made from."""
+
+    data: Array
+    first: Bools
+    pooled: Emission
+    observations: int
+    pseudocount: float
+    fixed: frozenset[str]
+
+    def expect(self, model: HMM) -> em.Expectation:
+        counts = model.trellis_of_encoded(self.data, self.first).expectations()
+        prior = sum(log_dirichlet(getattr(model, part), self.pseudocount) for part in PARTS[:2] if self._free(part))
+        if self._free("emission"):
+            prior += model.emission.log_prior(self.pseudocount)
+        return em.Expectation(counts.log_total, counts, prior)
+
+    def maximise(self, model: HMM, statistics: Expectations) -> HMM:
+        start, transition, emission = model.start, model.transition, model.emission
+        if self._free("start"):
+            start = reestimate(statistics.starts, start, self.pseudocount)
+        if self._free("transition"):
+            transition = reestimate(statistics.pairs, transition, self.pseudocount)
+        if self._free("emission"):
+            emission = emission.refit(self.data, statistics.weights, self.pseudocount)
+        return unchecked(HMM, start=start, transition=transition, emission=emission, state_names=model.state_names)
+
+    def starts(self, states: int, restarts: int, seed: int) -> list[HMM]:
+        """Random models to start from. One state has one optimum, and needs no restarts."""
+        if not isinstance(states, int | np.integer) or not 1 <= states <= MAX_STATES:
+            raise InputError(f"states must be a whole number from 1 to {MAX_STATES}, not {states}")
+        require_memory(96 * restarts * states**2, f"fitting {states} states", "use fewer states or restarts")
+        starts = []
+        for generator in em.generators(seed, restarts, states)[: 1 if states == 1 else None]:
+            transition = generator.dirichlet(np.full(states, 2.0), size=states)
+            emission = self.pooled.scattered(self.data, states, generator)
+            starts.append(HMM(np.full(states, 1 / states), transition, emission))
+        return starts
+
+    def summarise(self, restarts: Sequence[em.Step[HMM]], initial: HMM | None = None, sort: bool = True) -> em.Fit[HMM]:
+        """The best restart. Unless the user's `initial` numbered the states, they go from most visited to least."""
+        best = em.best(restarts)
+        model, visits = best.model, best.expectation.statistics.weights.sum(axis=0)
+        if initial is None and sort:
+            order = np.argsort(-visits, kind="stable")
+            model, visits = model.reordered(order), visits[order]
+        notes = [f"state {model.names[k]} is never visited; try fewer states" for k in np.flatnonzero(visits < 1e-3)]
+        parameters = model.parameter_count if initial is None else self._free_parameters(initial)
+        return em.summarise(self, restarts, model, parameters, notes + model.emission.notes())
+
+    def _free(self, part: str) -> bool:
+        return part not in self.fixed
+
+    def _free_parameters(self, initial: HMM) -> int:
+        """Fixed parts and structural zeros are not estimated, so AIC and BIC do not charge for them."""
+        emission = initial.emission
+        zeros = np.count_nonzero(emission.table == 0) if isinstance(emission, Categorical) else 0
+        counts = (
+            np.count_nonzero(initial.start) - 1,
+            np.count_nonzero(initial.transition) - initial.states,
+            emission.parameter_count - zeros,
+        )
+        return int(sum(count for part, count in zip(PARTS, counts, strict=True) if self._free(part)))
+
+
+def _pool(
+    x: Any, emission: str | None, alphabet: Iterable[Hashable] | None, options: dict[str, Any]
+) -> tuple[Batch, Emission]:
+    symbols = None if alphabet is None else Alphabet(alphabet)
+    kind = emissions.named(emission or ("gaussian" if symbols is None and holds_numbers(x) else "categorical"))
+    batch = gather(x, kind.vectors, symbols)
+    return batch, kind.pooled(batch.joined, **options, **({} if symbols is None else {"alphabet": symbols}))
+
+
+def prepare(
+    x: Any,
+    *,
+    initial: HMM | None = None,
+    emission: str | None = None,
+    alphabet: Iterable[Hashable] | None = None,
+    pseudocount: float = PSEUDOCOUNT,
+    fixed: Collection[str] = (),
+    **options: Any,
+) -> BaumWelch:
+    """Check and encode the data once, for any number of fits. `options` go to the emission's `pooled`."""
+    if not 0 <= pseudocount < math.inf:
+        raise InputError(f"pseudocount must be at least 0, not {pseudocount}")
+    fixed = frozenset([fixed] if isinstance(fixed, str) else fixed)
+    if strange := fixed.difference(PARTS):
+        raise unknown("part to fix", min(strange), PARTS)
+    if initial is None:
+        if fixed:
+            raise InputError("fixed= holds parts of a model as they are; give that model as initial=")
+        batch, pooled = _pool(x, emission, alphabet, options)
+    else:
+        pooled, own = initial.emission, getattr(initial.emission, "alphabet", None)
+        if options or emission not in (None, pooled.kind) or (alphabet is not None and Alphabet(alphabet) != own):
+            raise InputError("initial= already settles the emission and its alphabet; leave those options out")
+        batch = gather(x, pooled.vectors, own)
+    data = pooled.encode(batch.joined)
+    if not (observations := pooled.observed(data)):
+        raise InputError("there is nothing to fit: give at least one observed step")
+    return BaumWelch(data, boundaries(batch.lengths), pooled, observations, pseudocount, fixed)
+
+
+def _starts(problem: BaumWelch, states: int | None, initial: HMM | None, restarts: int, seed: int) -> list[HMM]:
+    if initial is None:
+        if states is None:
+            raise InputError("say how many states to fit with states=, or give a model as initial=")
+        return problem.starts(states, restarts, seed)
+    if states not in (None, initial.states):
+        raise InputError(f"states={states}, but the initial model has {initial.states}; leave states= out")
+    return [initial]
+
+
+def fit(
+    x: Any,
+    states: int | None = None,
+    *,
+    initial: HMM | None = None,
+    restarts: int = RESTARTS,
+    seed: int = 0,
+    max_iterations: int = em.Stopping.max_iterations,
+    tolerance: float | None = em.Stopping.tolerance,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    progress: em.Progress | None = None,
+    **options: Any,
+) -> em.Fit[HMM]:
+    """Baum-Welch from `restarts` random starts in parallel, or from `initial`, whose zeros stay zero.
+
+    `options` are those of `prepare`: emission, alphabet, pseudocount, and fixed (any of "start", "transition",
+    "emission"). The objective is the log-likelihood plus pseudocount × Σ log p over the free probabilities.
+    """
+    problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
+    [ends] = em.climb(problem, [_starts(problem, states, initial, restarts, seed)], stopping, executor, jobs, progress)
+    return problem.summarise(ends, initial)
+
+
+def fit_steps(
+    x: Any,
+    states: int | None = None,
+    *,
+    initial: HMM | None = None,
+    restarts: int = RESTARTS,
+    seed: int = 0,
+    max_iterations: int = em.Stopping.max_iterations,
+    tolerance: float | None = em.Stopping.tolerance,
+    **options: Any,
+) -> Iterator[em.Step[HMM]]:
+    """Every iteration that `fit` would make, one restart after another."""
+    problem = prepare(x, initial=initial, **options)
+    return em.steps(problem, _starts(problem, states, initial, restarts, seed), em.Stopping(max_iterations, tolerance))
+
+
+def sweep(
+    x: Any,
+    states: Iterable[int],
+    *,
+    restarts: int = RESTARTS,
+    seed: int = 0,
+    max_iterations: int = em.Stopping.max_iterations,
+    tolerance: float | None = em.Stopping.tolerance,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    progress: em.Progress | None = None,
+    **options: Any,
+) -> list[em.Fit[HMM]]:
+    """What `fit` gives for each number of states, with all orders and restarts sharing one pool."""
+    problem, stopping = prepare(x, **options), em.Stopping(max_iterations, tolerance)
+    groups = [problem.starts(count, restarts, seed) for count in states]
+    return [problem.summarise(ends) for ends in em.climb(problem, groups, stopping, executor, jobs, progress)]
+
+
+def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None = None, **options: Any) -> HMM:
+    """Estimate by counting, given the state of every step. `options` are those of `prepare`.
+
+    States are the distinct labels, sorted, unless `states` lists them or says that they are 0 to states - 1.
+    A row with nothing to count is uniform for start and transition, and that of all the data for the emission.
+    """
+    problem = prepare(x, **options)
+    names = None if states is None else Alphabet(range(states) if isinstance(states, int) else states)
+    known = gather(labels, vectors=False, alphabet=names)
+    names = names or Alphabet.of(known.joined)
+    path, count = names.encode(known.joined).astype(np.intp), len(names)
+    if not np.array_equal(boundaries(known.lengths), problem.first) or (path == names.missing).any():
+        raise InputError("the labels must give one state for each step of each sequence")
+    if count > MAX_STATES:
+        raise InputError(f"the labels name {count:,} states, and the limit is {MAX_STATES}; check the column")
+    emission = problem.pooled.select(np.zeros(count, dtype=np.intp))
+    table, rows = emission.evidence(problem.data)
+    cells = (np.arange(len(path)) if rows is None else rows.astype(np.intp)) * count + path
+    within = ~problem.first[1:-1]
+    counts = Expectations(
+        log_total=math.nan,
+        starts=np.bincount(path[problem.first[:-1]], minlength=count).astype(float),
+        pairs=np.bincount((path[:-1] * count + path[1:])[within], minlength=count**2).reshape(count, -1).astype(float),
+        weights=np.bincount(cells, minlength=table.size).reshape(table.shape).astype(float),
+    )
+    flat = HMM(np.full(count, 1 / count), np.full((count, count), 1 / count), emission, names)
+    return problem.maximise(flat, counts)

@@ -1,0 +1,175 @@
+"""Playing a lesson beside a session. It touches the lab only through named settings, views, values and actions."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from inferlab.core.errors import InputError, unknown
+from inferlab.tui.figures import Key, Line, Span, number, panes
+from inferlab.tui.lessons import expressions, progress
+from inferlab.tui.lessons.content import Lesson, Step
+from inferlab.tui.session import Session
+
+_END = 10**6  # a scroll position past the last row
+
+
+class Guide:
+    def __init__(self, lesson: Lesson, session: Session) -> None:
+        self.lesson, self.session = lesson, session
+        self.complete = False
+        ids, saved = [step.id for step in lesson.step], progress.place(lesson.name).get("step")
+        self._enter(ids.index(saved) if saved in ids else 0, afresh=True)
+
+    @property
+    def step(self) -> Step:
+        return self.lesson.step[self.index]
+
+    @property
+    def title(self) -> str:
+        return f"{self.index + 1}/{len(self.lesson.step)} {self.step.title}"
+
+    @property
+    def prompt(self) -> str:
+        if self.satisfied:
+            return "g finish" if self.index + 1 == len(self.lesson.step) else "g next"
+        hint = "i hint · " * (self._hints < len(self.step.hints))
+        return "g next line" if self.step.line else f"{'a answer · ' * self.step.asks}{hint}] skip"
+
+    def values(self) -> dict[str, Any]:
+        """What expressions can name: the settings, the lab's values, and where the learner is."""
+        session = self.session
+        track = session.track_of(session.view_named(self._view).timeline)
+        named = dataclasses.asdict(session.settings) | session.values(self._view)
+        here = {"step": track.position, "finished": track.finished, "view": session.view.name, "opened": self._opened}
+        values: dict[str, Any] = expressions.plain(named | here)
+        return values
+
+    def observe(self, trail: Sequence[Key]) -> None:
+        """Notice whether the learner has done what the step waits for."""
+        self._opened = [list(key) for key in trail]
+        if self.step.wait and not self.satisfied and self._value(self.step.wait, self.values(), False):
+            self._succeed()
+
+    def lines(self) -> list[Line]:
+        step, values = self.step, self.values()
+        lines = [self._styled(paragraph, values) for paragraph in re.split(r"\n\s*\n", step.text.strip())]
+        for count, choice in enumerate(step.choice, start=1):
+            lines.append([Span(f" {count} ", "accent bold"), *self._styled(choice.text, values)])
+        for line in step.line[: self._shown]:
+            left, right = (self._value(side, values, math.nan) for side in (line.left, line.right))
+            lines += [self._styled(line.claim, values, "accent")]
+            lines += [[*self._styled(line.reason, values, "dim"), Span(f"  {number(left, 6)} | {number(right, 6)}", "good")]]
+        if not self.satisfied:
+            lines += [self._styled(f"Hint: {hint}", values, "warn") for hint in step.hints[: self._hints][-1:]]
+        return [*lines, *self._feedback]
+
+    # The learner's keys
+
+    def go_on(self) -> None:
+        if self.satisfied:
+            self.skip()
+        elif self.step.line:
+            self._shown, self.scroll = self._shown + 1, _END
+            if self._shown == len(self.step.line):
+                self._succeed()
+        else:
+            raise InputError(f"{'press a to answer' if self.step.asks else 'try it first'}; i gives a hint and ] skips")
+
+    def skip(self) -> None:
+        if self.index + 1 < len(self.lesson.step):
+            self._enter(self.index + 1, afresh=False)
+        else:
+            self.complete = True
+            progress.save(self.lesson.name, self.lesson.step[0].id, 1, len(self.lesson.step), complete=True)
+
+    def revisit(self) -> None:
+        if not self.index:
+            raise InputError("this is the lesson's first step")
+        self._enter(self.index - 1, afresh=True)
+
+    def hint(self) -> None:
+        if self.satisfied or self._hints == len(self.step.hints):
+            raise InputError("there are no more hints for this step; ] skips it")
+        self._hints, self._feedback, self.scroll = self._hints + 1, [], _END
+
+    def answer(self, text: str) -> None:
+        step, values = self.step, self.values()
+        if step.choice:
+            if text.strip() not in [str(count + 1) for count in range(len(step.choice))]:
+                raise InputError(f"answer with a number from 1 to {len(step.choice)}")
+            choice = step.choice[int(text) - 1]
+            right, reason = bool(self._value(choice.right, values, False)), choice.reason
+        else:
+            given = _arithmetic(text)
+
+            def matches(expression: str) -> bool:
+                return math.isclose(given, self._value(expression, values, math.nan), rel_tol=step.tolerance)
+
+            right = matches(step.answer)
+            side = "high" if given > self._value(step.answer, values, math.nan) else "low"
+            reasons = (mistake.reason for mistake in step.mistake if matches(mistake.value))
+            reason = "" if right else next(reasons, f"That is too {side}.")
+        if right:
+            self._succeed(f"Right. {reason}")
+        else:
+            self._feedback, self.scroll = [[Span("Not quite. ", "bad bold"), *self._styled(reason, values)]], _END
+
+    def _succeed(self, opening: str = "") -> None:
+        self.satisfied, self.scroll = True, _END
+        self._feedback = [self._styled(f"✓ {opening} {self.step.then}", self.values(), "good")]
+
+    def _enter(self, index: int, afresh: bool) -> None:
+        """Set the lab up. Coming to a step `afresh`, it is set up as the steps before would have left it."""
+        session, step, so_far = self.session, self.lesson.step[index], self.lesson.step[: index + 1]
+        self.index, self.scroll, self._hints, self._shown = index, 0, 0, 0
+        self.satisfied = not (step.wait or step.asks or step.line)
+        self._feedback: list[Line] = []
+        self._opened: list[list[Any]] = []
+        self._view = next((earlier.view for earlier in reversed(so_far) if earlier.view), session.lab.views[0].name)
+        values: dict[str, Any] = {"preset": "default"} if afresh else {}
+        for earlier in so_far if afresh else [step]:
+            values = dict(earlier.set) if "preset" in earlier.set else values | earlier.set
+        session.set(values)
+        session.show(self._view)
+        if step.seek is not None:
+            session.seek(math.inf if step.seek < 0 else step.seek)
+        session.follow()
+        if step.pane:
+            if step.pane not in (names := [pane.name for pane in panes(session.layout())]):
+                raise InputError(f"step {index + 1} of the lesson: {unknown('pane', step.pane, names)}")
+            session.focus(step.pane, (step.cursor[0], step.cursor[1]) if step.cursor else None)
+        if step.action:
+            session.act(step.action)
+        session.track.playing = step.play
+        try:
+            progress.save(self.lesson.name, step.id, index + 1, len(self.lesson.step), complete=False)
+        except InputError as error:
+            self._feedback = [Span(str(error), "warn")]
+
+    def _value(self, expression: str, values: dict[str, Any], otherwise: Any) -> Any:
+        try:
+            return expressions.evaluate(expression, values)
+        except (LookupError, ArithmeticError):  # the learner has changed the lab so that this value is gone
+            return otherwise
+        except Exception as error:
+            raise InputError(f"step {self.index + 1} of the lesson: {expression!r}: {error}") from None
+
+    def _styled(self, template: str, values: dict[str, Any], role: str = "") -> list[Span]:
+        """Fill in the values, and make what is between backticks stand out."""
+        parts = " ".join(template.split()).split("`")
+        try:
+            return [Span(expressions.fill(p, values), "accent bold" if n % 2 else role) for n, p in enumerate(parts)]
+        except (LookupError, ArithmeticError):
+            return [Span("The lab has changed too much for this text. Press [ and then ] to set it up again.", "warn")]
+        except Exception as error:
+            raise InputError(f"step {self.index + 1} of the lesson: {error}") from None
+
+
+def _arithmetic(text: str) -> float:
+    """A learner's answer: a number, a percentage, or a sum such as 0.5*0.9."""
+    try:
+        return float(expressions.evaluate(text.replace("×", "*").replace("^", "**").replace("%", "/100"), {}))
+    except Exception:
+        raise InputError("answer with a number, or with arithmetic such as 0.5*0.9") from None

@@ -1,0 +1,43 @@
+"""Where each user has got to in each lesson."""
+
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from inferlab.tui import store
+
+
+def bundled(name: str) -> Path:
+    """Where the bundled lesson of this name would be."""
+    return Path(str(resources.files("inferlab.assets"))) / "lessons" / f"{name}.toml"
+
+
+def begun() -> dict[str, Any]:
+    lessons = store.read("progress").get("lessons")
+    return lessons if isinstance(lessons, dict) else {}
+
+
+def place(lesson: str) -> dict[str, Any]:
+    """{"step": the id of the step to resume at, "number", "steps", "complete"}, or nothing."""
+    found = begun().get(lesson)
+    return found if isinstance(found, dict) else {}
+
+
+def save(lesson: str, step: str, number: int, steps: int, complete: bool) -> None:
+    def change(stored: dict[str, Any]) -> None:
+        entry = stored.setdefault("lessons", {}).setdefault(lesson, {})
+        entry.update(step=step, number=number, steps=steps, complete=complete or entry.get("complete", False))
+
+    store.update("progress", change)
+
+
+def status(lab: str) -> tuple[str, str]:
+    """ "none", "new", "begun" or "done", and a sentence for the home screen."""
+    if not bundled(lab).is_file():
+        return "none", ""
+    at = place(lab)
+    if at.get("complete"):
+        return "done", "Lesson complete. Press g to take it again."
+    if at:
+        return "begun", f"Lesson: step {at.get('number')} of {at.get('steps')}. Press g to resume."
+    return "new", "Press g for the guided lesson."

@@ -1,0 +1,1 @@
+"""The home screen, the one lab screen, and their dialogs."""

@@ -1,0 +1,1 @@
+"""Painters that turn figures into cells, and the Textual widgets that show them."""

@@ -1,0 +1,70 @@
+"""Heat maps. Six shades keep the link quiet: most small changes alter no cell."""
+
+import math
+
+import numpy as np
+from rich.cells import cell_len
+
+from inferlab.tui.figures import HeatMap, number
+from inferlab.tui.widgets.canvas import Canvas, clipped, window
+
+LEVELS = 6
+_WARM, _COLD, _ASCII = " ·░▒▒▓█", " ,--~==", " .:+*%#"
+
+
+def shade(level: int, glyphs: str) -> tuple[str, str]:
+    """The character and role for a level from -LEVELS to LEVELS. In full colour the role fills the cell."""
+    if level < 0:
+        return _COLD[-level], f"cold{-level}"
+    return (_ASCII if glyphs == "ascii" else _WARM)[level], f"heat{level}" if level else ""
+
+
+def paint(canvas: Canvas, figure: HeatMap) -> None:
+    values = np.atleast_2d(np.asarray(figure.values, dtype=float))
+    if not values.size:
+        return
+    finite = np.abs(values[np.isfinite(values)])
+    high = figure.high or float(finite.max(initial=0.0)) or 1.0
+    left = min(max(map(cell_len, figure.rows), default=-1), 12) + 1
+    notes = min(max(map(cell_len, figure.row_notes), default=-1) + 1, canvas.width // 3)
+    widest = max(map(cell_len, figure.columns), default=0)
+    across = max(min((canvas.width - left - notes) // values.shape[1], max(widest + 1, 6)), 1)
+    top = min(widest, 2) if across == 1 else min(widest, 1)  # narrow columns get their names downwards
+    down = max(min((canvas.height - top - 1) // len(values), across // 2), 1)
+    rows = window(canvas.cursor[0], len(values), (canvas.height - top - 1) // down)
+    columns = window(canvas.cursor[1], values.shape[1], (canvas.width - left - notes) // across)
+
+    for place, column in enumerate(columns if figure.columns else ()):
+        name = figure.columns[column]
+        role = "bold" if canvas.focused and column == canvas.cursor[1] else "dim" if place % 2 or across > widest else ""
+        for y, part in enumerate(name[:top].rjust(top) if across == 1 else [name[:across]]):
+            canvas.put(left + place * across + (across - cell_len(part)) // 2, y, part, role)
+    for line, row in enumerate(rows):
+        y = top + line * down
+        if figure.rows:
+            role = "bold" if canvas.focused and row == canvas.cursor[0] else "dim"
+            canvas.put_right(left - 1, y, clipped(figure.rows[row], left - 1), role)
+        if figure.row_notes:
+            canvas.put(left + len(columns) * across + 1, y, figure.row_notes[row], "accent")
+        for place, column in enumerate(columns):
+            value = values[row, column]
+            share = 0.0 if math.isnan(value) else min(abs(value) / high, 1.0) ** (0.5 if figure.root else 1.0)
+            character, role = shade(int(math.copysign(round(share * LEVELS), value)), canvas.glyphs)
+            x, key = left + place * across, figure.key(row, column) if figure.key and canvas.lit else None
+            if (marked := canvas.mark(x, y, across, (row, column), key, height=down)) != "":
+                role = marked
+            for extra in range(down):
+                canvas.put(x, y + extra, character * across, role)
+
+    canvas.more = "↑↓" * (len(rows) < len(values)) + "←→" * (len(columns) < values.shape[1])
+    y = top + len(rows) * down
+    x = canvas.put(0, y, number(-high, 2) if (values < 0).any() else "0", "dim")
+    for level in range(-LEVELS if (values < 0).any() else 1, LEVELS + 1):
+        x = canvas.put(x, y, *shade(level, canvas.glyphs))
+    x = canvas.put(x, y, f"{number(high, 2)}  ", "dim")
+    row, column = canvas.cursor
+    if canvas.focused:
+        where = [names[at] if names else str(at + 1) for names, at in ((figure.rows, row), (figure.columns, column))]
+        canvas.put(x, y, f"{figure.row_label} {where[0]}, {figure.column_label} {where[1]}: {number(values[row, column], 3)}".strip())
+    elif figure.row_label:
+        canvas.put(x, y, f"↓ {figure.row_label}  → {figure.column_label}", "dim")
