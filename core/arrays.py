@@ -68,7 +68,7 @@ def reestimate(counts: Floats, previous: Floats, pseudocount: float) -> Floats:
 
 
 def log_dirichlet(table: Floats, pseudocount: float) -> float:
-    """pseudocount × Σ log p over the non-zero entries: up to a constant, the log prior whose mode `reestimate` finds."""
+    """pseudocount × Σ log p over the non-zero entries: the log prior, less a constant, that `reestimate` uses."""
     return pseudocount * float(np.log(table[table > 0]).sum()) if pseudocount else 0.0
 
 

@@ -65,7 +65,7 @@ def padded(table: Floats, name: str | None = None) -> Floats:
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     pass
 
 

@@ -166,14 +166,18 @@ def climb(
     latest: dict[tuple[int, int], Step[M]] = {}
     with parallel.pool(executor, jobs) as workers:
         running = {workers.submit(_slice, problem, groups[g][r], stopping, r): (g, r) for g, r in reversed(places)}
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                place = running.pop(future)
-                latest[place] = step = future.result()
-                if not step.stop_reason:
-                    running[workers.submit(_slice, problem, step, stopping, step.restart)] = place
-            if progress:
-                progress([latest.get(place) for place in places])
+        try:
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    place = running.pop(future)
+                    latest[place] = step = future.result()
+                    if not step.stop_reason:
+                        running[workers.submit(_slice, problem, step, stopping, step.restart)] = place
+                if progress:
+                    progress([latest.get(place) for place in places])
+        finally:
+            for future in running:
+                future.cancel()
     return [[latest[group, restart] for restart in range(len(models))] for group, models in enumerate(groups)]
 
 

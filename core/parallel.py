@@ -18,6 +18,7 @@ R = TypeVar("R")
 _lock = threading.Lock()
 _limit = ExitStack()
 _holders = 0
+_own = threading.local()
 
 
 def threads(jobs: int | None = None) -> int:
@@ -53,16 +54,13 @@ def single_blas() -> Iterator[None]:
 
 @contextmanager
 def pool(executor: Executor | None = None, jobs: int | None = None) -> Iterator[Executor]:
-    """The caller's executor, or a pool of threads that drops its waiting jobs on the way out."""
+    """The caller's executor, or threads of our own. Each calling thread keeps its own, with their scratch memory."""
     with single_blas():
-        if executor is not None:
-            yield executor
-            return
-        own = ThreadPoolExecutor(threads(jobs), thread_name_prefix="inferlab")
-        try:
-            yield own
-        finally:
-            own.shutdown(cancel_futures=True)
+        if executor is None:
+            key = os.getpid(), threads(jobs)
+            if getattr(_own, "key", None) != key:
+                _own.key, _own.pool = key, ThreadPoolExecutor(key[1], thread_name_prefix="inferlab")
+        yield executor or _own.pool
 
 
 def run_all(

@@ -5,7 +5,7 @@ Shapes: K states, padded with zeros to P columns; T steps; `table` has a row for
 distribution, and the prediction for step 0 that the previous block left. `work` is two rows of scratch space.
 
 With c[t] the forward normaliser and b[t] the backward message divided by all later c, the backward loops fill
-`onward[t] = table[rows[t]] × b[t] / c[t]`, which is zero where a sequence starts. `onward[T]` comes from the next block.
+`onward[t] = table[rows[t]] × b[t] / c[t]`, which is zero where a sequence starts. `onward[T]` is the next block's.
 """
 
 import math
@@ -13,7 +13,20 @@ import math
 import numpy as np
 
 from inferlab.core.arrays import Bools, Floats, Ints
-from inferlab.core.compiled import LANES, Vector, add, if_greater, inlined, kernel, lane, load, multiply, splat, store, total
+from inferlab.core.compiled import (
+    LANES,
+    Vector,
+    add,
+    if_greater,
+    inlined,
+    kernel,
+    lane,
+    load,
+    multiply,
+    splat,
+    store,
+    total,
+)
 
 # Three factors of size SAFE, on a message that has shrunk to RESCALE, multiply without underflow.
 SAFE = 1e-80

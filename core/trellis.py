@@ -98,7 +98,8 @@ class Trellis:
     evidence  (U, K) log weights
     rows      (T,) the row of `evidence` for each step; by default, U = T and step t has row t
     first     from `boundaries`; by default, one sequence
-    before    (K,) log filtered belief of the step before these, to continue a stream
+    before    (K,) log filtered belief of the step before these, to continue a stream; a forward pass leaves the
+              belief of the last step in `after`
     """
 
     def __init__(
@@ -115,7 +116,7 @@ class Trellis:
         self.rows = np.arange(len(evidence), dtype=np.int32) if rows is None else _plain(rows, np.int32)
         self.length = len(self.rows)
         self.first = boundaries(np.array([self.length])) if first is None else first
-        self.before = before
+        self.before = self.after = before
         if before is not None:
             self.first = np.concatenate([[False], self.first[1:]])
         self._block = max(BLOCK_CELLS // max(self.states, 8), 1)
@@ -125,22 +126,18 @@ class Trellis:
         """(T,) log weight that each step adds: for an HMM, log P(y[t] | the earlier y of its sequence)."""
         return np.concatenate([np.empty(0), *map(self._steps, self._forward())])
 
-    def filter(self) -> tuple[Floats, Floats, Floats | None]:
-        """(T, K) filtered beliefs, (T,) `scores`, and the `before` that continues these steps."""
+    def log_total(self) -> float:
+        """The sum of `scores`."""
+        return sum(map(self._total, self._forward()), 0.0)
+
+    def filter(self) -> tuple[Floats, Floats]:
+        """(T, K) filtered beliefs, and (T,) `scores`."""
         self._require_table("filtering")
-        filtered, steps, after = np.empty((self.length, self.states)), np.empty(self.length), self.before
+        filtered, steps = np.empty((self.length, self.states)), np.empty(self.length)
         for block in self._forward(strict=True):
             part = np.exp(block.filtered) if block.in_logs else block.filtered[:, : self.states]
             filtered[block.begin : block.end], steps[block.begin : block.end] = part, self._steps(block)
-            after = self._last(block)
-        return filtered, steps, after
-
-    def score(self) -> tuple[float, Floats | None]:
-        """The sum of `scores`, and the `before` that continues these steps."""
-        total, after = 0.0, self.before
-        for block in self._forward():
-            total, after = total + self._total(block), self._last(block)
-        return total, after
+        return filtered, steps
 
     def smooth(self) -> Floats:
         """(T, K) posterior of each step given its whole sequence."""
@@ -157,10 +154,10 @@ class Trellis:
         messages, _ = self._log_backward(block, None, np.zeros(self.transition.shape))
         return Messages(block.filtered, messages, block.normalisers)
 
-    def pair_marginals(self, steps: Ints) -> Floats:
+    def pair_marginals(self, steps: Ints, messages: Messages | None = None) -> Floats:
         """(len(steps), K, K) posterior of the states at t and t + 1, for each t in `steps`."""
         require_memory(16 * len(steps) * self.states**2, "that table of pairs", "ask for fewer steps")
-        messages, after = self.messages(), steps + 1
+        messages, after = messages or self.messages(), steps + 1
         onward = self.evidence[self.rows[after]] + messages.backward[after] - messages.steps[after, None]
         return np.asarray(np.exp(messages.filtered[steps, :, None] + log(self.transition) + onward[:, None, :]))
 
@@ -212,14 +209,13 @@ class Trellis:
             raise Impossible(block.begin + int(impossible.argmax()))
 
     def _forward(self, strict: bool = False) -> Iterator[_Block]:
-        before = self.before
+        self.after = self.before
         for begin in range(0, self.length, self._block):
-            block = self._run(begin, before)
+            block = self._run(begin, self.after)
+            self.after = self._last(block)
             if strict:
                 self._check(block)
             yield block
-            if block.end < self.length:
-                before = self._last(block)
 
     def _run(self, begin: int, before: Floats | None) -> _Block:
         end = min(begin + self._block, self.length)
@@ -247,9 +243,7 @@ class Trellis:
         messages, onward = np.empty_like(block.filtered), np.empty((len(block.filtered) + 1, self.states))
         onward[-1] = -np.inf if after is None else after
         data = self.evidence, self.rows[block.begin : block.end], self.first[block.begin : block.end + 1]
-        recursions.log_backward(
-            log(self.transition), *data, block.filtered, block.normalisers, onward, messages, pairs
-        )
+        recursions.log_backward(log(self.transition), *data, block.filtered, block.normalisers, onward, messages, pairs)
         return messages, onward[0]
 
     def _backward(self, slots: Ints, size: int, count_pairs: bool) -> Expectations:
@@ -260,8 +254,7 @@ class Trellis:
         block = None
         for block in self._forward(strict=True):
             total += self._total(block)
-            if block.end < self.length:
-                checkpoints.append(self._last(block))
+            checkpoints.append(self.after)
         after, reverse = None, padded(self.transition.T, "reverse")
         while block is not None:
             begin, end = block.begin, block.end

@@ -1,5 +1,7 @@
 """What each key does to a session, and the state that only a screen has: explanations, zoom, messages, the lesson."""
 
+import math
+import time
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -24,11 +26,19 @@ class Controller:
         self.term = 0
         self.zoomed = False
         self.message: Span | None = None
+        self._expiry = math.inf
         self.guide: Guide | None = None
         self.boxes: dict[str, Box] = {}  # where the last frame put each pane
 
     def say(self, text: str, role: str = "accent") -> None:
+        """Show a message until the next key or, unless it is "good" or "bad" news, until it has been read."""
         self.message = Span(text, role) if text else None
+        self._expiry = math.inf if role in ("good", "bad") else time.monotonic() + 3 + len(text) / 15
+
+    def expire_message(self) -> bool:
+        if expired := self.message is not None and time.monotonic() > self._expiry:
+            self.message = None
+        return expired
 
     def press(self, key: str) -> None:
         actions = {action.key: action for action in self.session.actions()}

@@ -4,7 +4,6 @@ import csv
 import importlib.util
 import io
 import itertools
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -14,22 +13,15 @@ import numpy as np
 from rich.cells import cell_len
 
 from inferlab.core.errors import InputError
+from inferlab.core.experiments.run import Slides
 from inferlab.core.io import files
-from inferlab.tui import labs
+from inferlab.tui import labs, spreadsheet
 from inferlab.tui.figures import Bars, Chart, Figure, Grid, HeatMap, Section, panes
 from inferlab.tui.glyphs import safe, to_ascii
 from inferlab.tui.session import Session
 from inferlab.tui.widgets import painting
 
 _PRINTED_ROWS, _PRINTED_COLUMNS = 60, 13
-
-
-def spreadsheet_safe(value: Any) -> Any:
-    """A CSV cell. Text that a spreadsheet would run as a formula gets a leading apostrophe; a gap is empty."""
-    if isinstance(value, str):
-        formula = value.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[-+]?[\d.]*(e[-+]?\d+)?", value)
-        return "'" * formula + safe(value)
-    return "" if isinstance(value, float) and math.isnan(value) else value
 
 
 def table_of(figure: Figure) -> Iterator[Sequence[Any]]:
@@ -66,7 +58,10 @@ def _fenced(text: str) -> str:
 
 def _markdown_table(grid: Grid) -> str:
     rows, columns = range(min(len(grid.rows), _PRINTED_ROWS)), range(min(len(grid.columns), _PRINTED_COLUMNS))
-    cells = [[_inert(grid.columns[c]) for c in columns], *([_inert(grid.cell(r, c).shown) for c in columns] for r in rows)]
+    cells = [
+        [_inert(grid.columns[c]) for c in columns],
+        *([_inert(grid.cell(r, c).shown) for c in columns] for r in rows),
+    ]
     widths = [max(3, *(cell_len(row[c]) for row in cells)) for c in columns]
     numeric = [any(isinstance(grid.cell(r, c).value, int | float | np.number) for r in rows) for c in columns]
     cells.insert(1, ["-" * (width - right) + ":" * right for width, right in zip(widths, numeric, strict=True)])
@@ -105,7 +100,7 @@ def attachments(sections: Iterable[Section], picture_format: str | None) -> dict
     for count, section in enumerate(sections, start=1):
         for pane in section.panes:
             name, text = f"{count}-{re.sub(r'[^A-Za-z0-9]+', '-', pane.name)}", io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(map(spreadsheet_safe, row) for row in table_of(pane.figure))
+            csv.writer(text, lineterminator="\n").writerows(map(spreadsheet.cell, row) for row in table_of(pane.figure))
             if text.tell():
                 found[f"{name}.csv"] = text.getvalue()
             if picture_format:
@@ -116,14 +111,19 @@ def attachments(sections: Iterable[Section], picture_format: str | None) -> dict
     return found
 
 
+def check_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
+    """Fail now if any of these files would be in the way."""
+    for name in names if folder.exists() else ():
+        files.check_writable(folder / name, overwrite)
+
+
 def write_folder(folder: Path, contents: dict[str, str | bytes], overwrite: bool = False) -> None:
     """Write all the files, or none if any is in the way."""
+    check_folder(folder, contents, overwrite)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another place") from None
-    for name in contents:
-        files.check_writable(folder / name, overwrite)
     for name, content in contents.items():
         files.write(folder / name, content, overwrite)
 
@@ -131,7 +131,7 @@ def write_folder(folder: Path, contents: dict[str, str | bytes], overwrite: bool
 def export_view(session: Session, parent: Path, glyphs: str) -> Path:
     """Write the view as it is now into a new folder, and return that."""
     sections = [Section(session.view.title, session.caption(), list(panes(session.layout())))]
-    if session.track.touched:
+    if session.track.touched and not isinstance(session.track.run, Slides):
         sections.append(Section("Note", "This run was steered as it played. The command above replays it unsteered."))
     contents = attachments(sections, "png" if can_draw_pictures() else None)
     contents["README.md"] = markdown(labs.entry(session.lab.name).title, session.command(), sections, glyphs)

@@ -27,7 +27,9 @@ def notice(width: int, height: int, glyphs: str, *lines: Span) -> Canvas:
 
 def compose(control: Controller, width: int, height: int) -> Canvas:
     if width < SMALLEST[0] or height < SMALLEST[1]:
-        text = f"This window is {width}x{height}. A lab needs {SMALLEST[0]}x{SMALLEST[1]}, and is best at 80x24 or more."
+        text = (
+            f"This window is {width}x{height}. A lab needs {SMALLEST[0]}x{SMALLEST[1]}, and is best at 80x24 or more."
+        )
         return notice(width, height, control.glyphs, Span(text, "warn"))
     canvas, session = Canvas(width, height, control.glyphs), control.session
     explanation = control.explanation()
@@ -61,11 +63,14 @@ def _tabs(canvas: Canvas, control: Controller) -> None:
     session = control.session
     canvas.put(0, 0, " " * canvas.width, "bar")
     x = canvas.put(1, 0, session.lab.name, "bar accent bold") + 1
-    full = sum(len(view.name) + 4 for view in session.lab.views) <= canvas.width - x
-    room = (canvas.width - x - len(session.view.name) - 4) // max(len(session.lab.views) - 1, 1) - 4
-    for digit, view in enumerate(session.lab.views, start=1):
+    views = session.lab.views
+    spare = canvas.width - x - sum(len(view.name) + 3 for view in views)
+    room = (canvas.width - x - len(session.view.name) - 3) // max(len(views) - 1, 1) - 3
+    for digit, view in enumerate(views, start=1):
         current = view is session.view
-        label = f" {digit} {view.name if full or current else view.name[: max(room, 0)]} "
+        label = (
+            f"{' ' * (spare >= len(views))}{digit} {view.name if spare >= 0 or current else view.name[: max(room, 0)]} "
+        )
         canvas.target(x, 0, len(label), 1, ("view", view.name))
         x = canvas.put(x, 0, label, "accent reverse bold" if current else "bar")
     title = labs.entry(session.lab.name).title
@@ -123,17 +128,22 @@ def _lesson(canvas: Canvas, control: Controller, explaining: bool) -> Canvas:
 
 def _footer(canvas: Canvas, control: Controller, hidden: int) -> None:
     session, track = control.session, control.session.track
+    unit = session.view.timeline.unit
     speed = "flat out" if track.speed == FLAT_OUT else f"{number(track.speed)}/s"
     state = "done" if track.finished else f"▶ {speed}" if track.playing else f"paused {speed}"
-    x = canvas.put(0, 0, f" {session.view.timeline.unit} {track.position:,} {state} ", "reverse")
+    x = canvas.put(0, 0, f" {unit} {track.position:,} {state} " * bool(unit), "reverse")
     canvas.target(0, 0, x, 1, ("key", " "))
     canvas.put(x, 0, " " * canvas.width, "bar")
-    hints = [("r", "r", "restart")] if track.finished else [(" ", "Space", "pause" if track.playing else "play")]
+    hints = (
+        [("r", "r", "restart")] * bool(unit)
+        if track.finished
+        else [(" ", "Space", "pause" if track.playing else "play")]
+    )
     hints += [("n", "n", "step")] * (not track.finished and not track.playing)
     hints += [("tab", "Tab", f"{hidden} more")] * bool(hidden)
     hints += [("enter", "Enter", "explain")] * (session.view.timeline.explain is not None)
     hints += [(action.key, action.key, action.label) for action in session.actions() if action.label]
-    hints += [("s", "s", "settings"), ("g", "g", "guide"), ("b", "b", "back"), ("+", "+-", "speed")]
+    hints += [("s", "s", "settings"), ("g", "g", "guide"), *[("b", "b", "back"), ("+", "+-", "speed")] * bool(unit)]
     hints += [("o", "o", "open")] * bool(session.lab.inputs) + [("e", "e", "export"), ("q", "q", "quit")]
     for key, shown, label in hints:
         if x + len(shown) + len(label) + 2 <= canvas.width - 8:

@@ -65,7 +65,7 @@ class Timeline:
     """A run and how it is played. Views that share a timeline show the same moment; each starts when first viewed."""
 
     run: type[Run[Any, Any]]
-    unit: str  # what one step is called
+    unit: str  # what one step is called; empty if the run has no steps
     _: KW_ONLY
     speeds: Sequence[float] = (1, 3, 10, 30, 100, FLAT_OUT)  # steps a second
     speed: float = 10
@@ -99,5 +99,6 @@ class Lab:
     _: KW_ONLY
     inputs: Mapping[str, str] = field(default_factory=dict)  # what each of run.ROLES that it takes should hold
     several: Sequence[str] = ()  # the roles that take more than one file
+    aliases: Mapping[str, str] = field(default_factory=dict)  # such as {"train": "file"}
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # changes from the defaults
     report: Callable[["Session"], Iterable[Section]] = every_view

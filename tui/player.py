@@ -92,6 +92,8 @@ class Player:
             self._clock, self._owed = time.monotonic(), 0.0
         if self._playing() and not commands:
             self._guarded(self._advance, pause=True)
+        if self.control and self.control.expire_message():
+            self._stale = True
         if commands or (self._stale and time.monotonic() >= self._next_frame):
             self._send(self._compose(), math.inf if commands else FRAME_BYTES)
         for _ in commands:
@@ -105,7 +107,7 @@ class Player:
         """How long to wait for a command before there is something else to do."""
         until_frame = max(self._next_frame - time.monotonic(), 0.0)
         if not (self.control and self._playing()):
-            return until_frame if self._stale else None
+            return until_frame if self._stale else 0.5 if self.control and self.control.message else None
         if self._owed >= 1:
             return 0.0
         until_step = (1 - self._owed) / self.control.session.track.speed - (time.monotonic() - self._clock)
@@ -117,7 +119,7 @@ class Player:
         self._owed = min(self._owed + max(now - self._clock, 1e-6) * track.speed, 1 + min(track.speed / 2, 1e12))
         self._clock = now
         if self._owed >= 1:
-            self._owed = (self._owed - track.advance(self._owed)) if math.isfinite(track.speed) else 1.0
+            self._owed -= track.advance(self._owed)
             self._stale = True
 
     def _guarded(self, command: Command, pause: bool = False) -> None:
@@ -125,7 +127,8 @@ class Player:
         try:
             command(self.control)
         except Exception as error:
-            self.control.message, self._stale = _described(error), True
+            problem, self._stale = _described(error), True
+            self.control.say(problem.text, problem.role)
             if pause:
                 self.control.session.track.playing = False
 

@@ -5,6 +5,7 @@ import shlex
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from inferlab.core.errors import InputError, unknown
@@ -17,7 +18,7 @@ from inferlab.tui.widgets import painting
 from inferlab.tui.widgets.canvas import spans
 
 CHECKPOINTS = 200
-SLICE_SECONDS = 0.04
+SLICE_SECONDS = 0.06
 
 
 class Track:
@@ -28,8 +29,8 @@ class Track:
         self.playing: bool = timeline.autoplay
         self.speed: float = earlier.speed if earlier else timeline.speed
         self.previous: tuple[Run[Any, Any], Any] | None = (earlier.run, earlier.state) if earlier else None
-        self.stride = 1  # how many steps fit in SLICE_SECONDS
-        self.touched = False  # whether an action or live setting has steered this run
+        self._rate, self._most = 0.0, 1  # steps a second at the last advance, and the most taken at once
+        self.touched = False  # whether an action or live setting has changed this run
         self._checkpoints: deque[tuple[Run[Any, Any], Any]] = deque(maxlen=CHECKPOINTS)
 
     @property
@@ -40,12 +41,11 @@ class Track:
     def finished(self) -> bool:
         return self.run.finished(self.state)
 
-    def advance(self, steps: float) -> int:
-        """Go on by `steps`, or by as many as take about SLICE_SECONDS. Returns how many were asked of the run."""
-        steps, began = int(min(steps, self.stride)), time.perf_counter()
+    def advance(self, steps: float, seconds: float = SLICE_SECONDS) -> int:
+        """Go on by `steps`, or by as many as take about `seconds`. Returns how many were asked of the run."""
+        steps, began = int(min(steps, max(self._rate * seconds, 1), 4 * self._most)), time.perf_counter()
         state = self.run.advance(self.state, steps)
-        rate = steps / max(time.perf_counter() - began, 1e-6)
-        self.stride = max(min(int(rate * SLICE_SECONDS), max(4 * steps, self.stride)), 1)
+        self._rate, self._most = steps / max(time.perf_counter() - began, 1e-6), max(steps, self._most)
         self._checkpoints.append((self.run, self.state))
         self.state = state
         return steps
@@ -70,6 +70,10 @@ def configured(lab: Lab, settings: Any, values: Mapping[str, Any]) -> Any:
             raise unknown("preset", preset, ["default", *lab.presets])
         settings = options.changed(lab.settings, lab.presets.get(preset, {}))
     return options.changed(settings, values)
+
+
+def _spelled(path: Path) -> str:
+    return "-" if path == Path("-") else str(path.absolute())
 
 
 class Session:
@@ -171,7 +175,7 @@ class Session:
             self.tracks[timeline] = self._begin(timeline, self.settings, self.inputs)
         track = self.tracks[timeline]
         while track.position < position and not track.finished:
-            track.advance(position - track.position)
+            track.advance(position - track.position, seconds=0.25)
             self.progress(f"{timeline.unit} {track.position:,}")
 
     def finish(self, name: str | None = None) -> Scene[Any, Any]:
@@ -229,9 +233,9 @@ class Session:
 
     def command(self, verb: str = "open") -> str:
         """The shell command that comes back to this run: for `open`, at this view and step."""
-        words = ["inferlab", verb, self.lab.name, *(str(path.absolute()) for path in self.inputs.file)]
+        words = ["inferlab", verb, self.lab.name, *(_spelled(path) for path in self.inputs.file)]
         for role in ROLES[1:]:
-            words += [word for path in getattr(self.inputs, role) for word in (f"--{role}", str(path.absolute()))]
+            words += [word for path in getattr(self.inputs, role) for word in (f"--{role}", _spelled(path))]
         for name, value in dataclasses.asdict(self.inputs.reading).items():
             if value != getattr(Reading(), name):
                 flag = "--as" if name == "layout" else f"--{name}"
@@ -243,6 +247,9 @@ class Session:
         return shlex.join(words)
 
     def _checked(self, inputs: Inputs) -> Inputs:
+        for alias, role in self.lab.aliases.items():
+            merged: dict[str, Any] = {alias: (), role: getattr(inputs, role) + getattr(inputs, alias)}
+            inputs = dataclasses.replace(inputs, **merged)
         for role in ROLES:
             paths, flag = getattr(inputs, role), "FILE" if role == "file" else f"--{role}"
             if paths and role not in self.lab.inputs:

@@ -100,7 +100,9 @@ def changed(settings: T, values: Mapping[str, Any]) -> T:
 
 def differences(settings: Any, other: Any) -> dict[str, Any]:
     """The values of `settings` that differ from those of `other`."""
-    return {name: getattr(settings, name) for name in fields(settings) if getattr(settings, name) != getattr(other, name)}
+    return {
+        name: getattr(settings, name) for name in fields(settings) if getattr(settings, name) != getattr(other, name)
+    }
 
 
 def spelled(value: Any) -> str:

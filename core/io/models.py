@@ -16,6 +16,10 @@ VERSION = 1
 # Each kind's class has `kind`, `to_json` and `from_json`, and is imported only when such a file is read.
 KINDS = {
     "hmm": "inferlab.core.sequences.hidden:HMM",
+    "markov": "inferlab.core.sequences.markov:MarkovChain",
+    "crf": "inferlab.core.sequences.crf:CRF",
+    "mixture": "inferlab.core.latent.mixture:Mixture",
+    "pca": "inferlab.core.detection.subspace:Detector",
 }
 
 

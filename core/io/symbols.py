@@ -12,9 +12,13 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from inferlab.core.alphabet import Alphabet
+from inferlab.core.arrays import Bools
 from inferlab.core.errors import InputError
 from inferlab.core.io import files, text
 from inferlab.core.io.files import Source
@@ -23,10 +27,15 @@ from inferlab.core.io.reading import Reading
 MISSING = ("", "*", "?", "NA", "NaN", "nan", "N/A", "#N/A", "null")
 _SAMPLE = 50_000
 _LONGEST_SYMBOL = 10_000
-_SEPARATOR = re.compile(r" *[,;\t] *|\s+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
-Piece = tuple[int, Sequence[Any]]  # the number of a sequence, and some more of its symbols (None where missing)
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some more symbols, None where missing, with a flag on each that starts a sequence."""
+
+    symbols: Sequence[Any]
+    begins: Bools
 
 
 @dataclass(frozen=True)
@@ -50,19 +59,21 @@ class Symbols:
 
 def _tokens(line: str) -> list[str]:
     """Separators at the end of a line are a spreadsheet's padding. 1.0000e+00, as MATLAB saves it, is the symbol 1."""
-    tokens = _SEPARATOR.split(line.strip(" ").rstrip(" ,;\t\r")) if line.strip(" ,;\t\r") else []
-    spelling = {token: _plain(token.strip('"').strip()) for token in set(tokens)}
-    return [spelling[token] for token in tokens]
+    line = line.strip(" ").rstrip(" ,;\t\r")
+    separator = next((mark for mark in ",;\t" if mark in line), None)
+    return list(map(_plain, line.split(separator)))
 
 
+@lru_cache(maxsize=4096)
 def _plain(token: str) -> str:
+    token = token.strip().strip('"').strip()
     whole = not token.isdigit() and _NUMBER.fullmatch(token) and float(token).is_integer()
     return str(int(float(token))) if whole else token
 
 
 def guess_layout(sample: str, suffix: str = "") -> str:
     """Tell the layout from the start of a file. "table" means a header row, or measurements."""
-    rows = [tokens for line in sample.splitlines() if (tokens := _tokens(line))]
+    rows = [tokens for line in sample.splitlines() if (tokens := " ".join(_tokens(line)).split())]
     tokens = [token for row in rows for token in row if token not in MISSING]
     distinct, joined = set(tokens), "".join(tokens)
     if not tokens:
@@ -91,33 +102,44 @@ def _whole_tokens(pieces: Iterable[str], source: Source) -> Iterator[str]:
         if len(held) - cut > _LONGEST_SYMBOL:
             starts = [found.end() for found in re.finditer(r"[\s,;](?=[^\s,;])", held[-_LONGEST_SYMBOL:])]
             if not starts:
-                raise InputError(f"{files.name_of(source)} has a symbol of over {_LONGEST_SYMBOL:,} characters; see --as")
+                raise InputError(
+                    f"{files.name_of(source)} has a symbol of over {_LONGEST_SYMBOL:,} characters; see --as"
+                )
             cut = len(held) - _LONGEST_SYMBOL + starts[-1]
         yield held[:cut]
         held = held[cut:]
     yield held
 
 
-def _by_line(pieces: Iterable[str], layout: str, missing: set[str], column: bool) -> Iterator[Piece]:
-    number, open_line = 0, False
+def _one_sequence(pieces: Iterable[Sequence[Any]]) -> Iterator[Chunk]:
+    for count, symbols in enumerate(filter(None, pieces)):
+        begins = np.zeros(len(symbols), dtype=np.bool_)
+        begins[0] = count == 0
+        yield Chunk(symbols, begins)
+
+
+def _by_line(pieces: Iterable[str], layout: str, missing: set[str], column: bool) -> Iterator[Chunk]:
+    inside = False  # whether the next symbol continues a sequence
     for piece in pieces:
-        if column:
-            tokens = [token for line in piece.split("\n") for token in _split(line, layout)]
-            yield 0, [None if token in missing else token for token in tokens]
-            continue
+        tokens: list[str] = []
+        starts = []
         for place, line in enumerate(piece.split("\n")):
-            if place and open_line:
-                number, open_line = number + 1, False
-            if tokens := _split(line, layout):
-                open_line = True
-                yield number, [None if token in missing else token for token in tokens]
+            inside = inside and (column or not place)
+            if more := _split(line, layout):
+                starts += [len(tokens)] * (not inside)
+                tokens += more
+                inside = True
+        if tokens:
+            begins = np.zeros(len(tokens), dtype=np.bool_)
+            begins[starts] = True
+            yield Chunk(tokens if missing.isdisjoint(tokens) else [None if t in missing else t for t in tokens], begins)
 
 
 def _split(line: str, layout: str) -> list[str]:
     return list(line) if layout == "characters" else _tokens(line)
 
 
-def parse(pieces: Iterable[str], source: Source, reading: Reading, layout: str | None) -> tuple[str, Iterator[Piece]]:
+def parse(pieces: Iterable[str], source: Source, reading: Reading, layout: str | None) -> tuple[str, Iterator[Chunk]]:
     """The layout, and the symbols of text that arrives in pieces. `layout` is the default for `reading.layout`."""
     pieces = (piece.replace("\r\n", "\n").replace("\r", "\n") for piece in pieces)
     head = next(pieces, "")
@@ -127,29 +149,28 @@ def parse(pieces: Iterable[str], source: Source, reading: Reading, layout: str |
     if layout == "table":
         raise InputError(f"{files.name_of(source)} looks like a table, not symbols; say --as text or --as sequences")
     if layout == "text":
-        return layout, ((0, letters) for letters in text.stream_letters(pieces))
+        return layout, _one_sequence(text.stream_letters(pieces))
     if layout == "words":
-        return layout, ((0, text.words(piece)) for piece in _whole_tokens(pieces, source))
+        return layout, _one_sequence(map(text.words, _whole_tokens(pieces, source)))
     column = "\n" in sample and all(len(_split(line, layout)) <= 1 for line in sample.split("\n"))
     if layout == "characters":
         return layout, _by_line(pieces, layout, {"*", *reading.missing}, column)
     return layout, _by_line(_whole_tokens(pieces, source), layout, {*MISSING, *reading.missing}, column)
 
 
-def stream(source: Source, reading: Reading, layout: str | None = None) -> tuple[str, Iterator[Piece]]:
+def stream(source: Source, reading: Reading, layout: str | None = None) -> tuple[str, Iterator[Chunk]]:
     """`parse` for a file or pipe, in constant memory."""
     return parse(files.stream_text(source, reading.encoding), source, reading, layout)
 
 
 def read(source: Source, reading: Reading, layout: str | None = None) -> Symbols:
     layout, pieces = parse([files.read_text(source, reading.encoding)], source, reading, layout)
-    sequences: list[Sequence[Any]] = []
-    for _, group in itertools.groupby(pieces, key=lambda piece: piece[0]):
-        parts = [symbols for _, symbols in group]
-        sequences.append(parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts)))
-    if not any(map(len, sequences)):
+    chunks = list(pieces)
+    if not chunks:
         raise InputError(f"{files.name_of(source)} has no symbols when read as {layout}; check the file, or see --as")
-    return Symbols(layout, sequences)
+    joined = chunks[0].symbols if len(chunks) == 1 else [symbol for chunk in chunks for symbol in chunk.symbols]
+    starts = np.flatnonzero(np.concatenate([chunk.begins for chunk in chunks])).tolist()
+    return Symbols(layout, [joined[begin:end] for begin, end in itertools.pairwise([*starts, len(joined)])])
 
 
 def layout_for(alphabet: Alphabet) -> str | None:
@@ -161,6 +182,5 @@ def conform(symbols: Sequence[Any], alphabet: Alphabet) -> tuple[Sequence[Any], 
     """Symbols read from a file as the alphabet spells them, and how many it lacks. Those become missing steps."""
     if isinstance(symbols, str) and alphabet == text.LETTERS:
         return symbols, 0
-    known = {str(symbol): symbol for symbol in alphabet}
-    conformed = [None if symbol is None else known.get(str(symbol)) for symbol in symbols]
+    conformed = list(map({str(symbol): symbol for symbol in alphabet}.get, symbols))
     return conformed, conformed.count(None) - (0 if isinstance(symbols, str) else symbols.count(None))

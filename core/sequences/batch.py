@@ -77,5 +77,6 @@ def _join(sequences: Any) -> Any:
         return "".join(sequences)
     if all(hasattr(sequence, "__array__") for sequence in sequences):
         masked = any(isinstance(sequence, np.ma.MaskedArray) for sequence in sequences)
-        return np.ma.concatenate(sequences) if masked else np.concatenate(sequences)
+        concatenate: Any = np.ma.concatenate if masked else np.concatenate
+        return concatenate(sequences)
     return list(itertools.chain.from_iterable(sequences))

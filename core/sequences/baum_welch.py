@@ -63,6 +63,11 @@ class BaumWelch:
             starts.append(HMM(np.full(states, 1 / states), transition, emission))
         return starts
 
+    def symmetric(self, states: int, names: Iterable[Any] | None = None) -> HMM:
+        """Every state alike, which is a fixed point of EM."""
+        emission = self.pooled.select(np.zeros(states, dtype=np.intp))
+        return HMM(np.full(states, 1 / states), np.full((states, states), 1 / states), emission, names)
+
     def summarise(self, restarts: Sequence[em.Step[HMM]], initial: HMM | None = None, sort: bool = True) -> em.Fit[HMM]:
         """The best restart. Unless the user's `initial` numbered the states, they go from most visited to least."""
         best = em.best(restarts)
@@ -213,8 +218,8 @@ def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None
         raise InputError("the labels must give one state for each step of each sequence")
     if count > MAX_STATES:
         raise InputError(f"the labels name {count:,} states, and the limit is {MAX_STATES}; check the column")
-    emission = problem.pooled.select(np.zeros(count, dtype=np.intp))
-    table, rows = emission.evidence(problem.data)
+    flat = problem.symmetric(count, names)
+    table, rows = flat.emission.evidence(problem.data)
     cells = (np.arange(len(path)) if rows is None else rows.astype(np.intp)) * count + path
     within = ~problem.first[1:-1]
     counts = Expectations(
@@ -223,5 +228,4 @@ def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None
         pairs=np.bincount((path[:-1] * count + path[1:])[within], minlength=count**2).reshape(count, -1).astype(float),
         weights=np.bincount(cells, minlength=table.size).reshape(table.shape).astype(float),
     )
-    flat = HMM(np.full(count, 1 / count), np.full((count, count), 1 / count), emission, names)
     return problem.maximise(flat, counts)

@@ -73,11 +73,12 @@ class HMM:
         """log P(x), summed over sequences; -inf if x is impossible. Takes constant memory beyond x."""
         batch = self._gather(x)
         if batch.many:
-            return self._trellis(batch).score()[0]
-        stream = Stream(self)
+            return self._trellis(batch).log_total()
+        total, before = 0.0, None
         for begin in range(0, len(batch.joined), _CHUNK):
-            stream.score(batch.joined[begin : begin + _CHUNK])
-        return stream.log_likelihood
+            trellis = self.trellis_of_encoded(self.emission.encode(batch.joined[begin : begin + _CHUNK]), before=before)
+            total, before = total + trellis.log_total(), trellis.after
+        return total
 
     def sequence_log_likelihoods(self, x: Any) -> Floats:
         """(N,) log P of each sequence."""
@@ -123,11 +124,10 @@ class HMM:
         if steps < 0:
             raise InputError(f"steps must be at least 0, not {steps}")
         trellis = self._trellis(self._one(x))
-        total, last = trellis.score()
-        if total == -np.inf:
+        if trellis.log_total() == -np.inf:
             raise Impossible(int(np.isneginf(trellis.scores()).argmax()))
         ahead = np.empty((steps, self.states))
-        belief = self.start if last is None else np.exp(last) @ self.transition
+        belief = self.start if trellis.after is None else np.exp(trellis.after) @ self.transition
         for h in range(steps):
             ahead[h], belief = belief, belief @ self.transition
         return ahead
@@ -162,7 +162,8 @@ class HMM:
         return self._trellis(self._gather(x))
 
     def trellis_of_encoded(self, data: Array, first: Bools | None = None, before: Floats | None = None) -> Trellis:
-        return Trellis(self.start, self.transition, *self.emission.evidence(data), first=first, before=before)
+        evidence, rows = self.emission.evidence(data)
+        return Trellis(self.start, self.transition, evidence, rows, first, before)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         models.save(self, path, overwrite=overwrite)
@@ -191,7 +192,10 @@ class HMM:
 
 
 class Stream:
-    """One sequence that arrives in pieces, in constant memory. The results equal those for the whole."""
+    """Observations that arrive in pieces, in constant memory. The results equal those for the whole.
+
+    `begins` flags the steps of a piece that start a new sequence; without it, the sequence goes on.
+    """
 
     def __init__(self, model: HMM) -> None:
         self.model = model
@@ -199,23 +203,31 @@ class Stream:
         self.steps = 0
         self._before: Floats | None = None
 
-    def score(self, piece: Any) -> float:
-        """Take in more observations, and return the log-likelihood so far."""
-        trellis = self._trellis(piece)
-        gained, self._before = trellis.score()
-        self.log_likelihood += gained
-        self.steps += trellis.length
-        return self.log_likelihood
+    def score(self, piece: Any, begins: Bools | None = None) -> Floats:
+        """Take in more observations, and return their (T,) step log-likelihoods."""
+        trellis = self._trellis(piece, begins)
+        scores = trellis.scores()
+        self._record(trellis, scores)
+        return scores
 
-    def filter(self, piece: Any) -> Floats:
+    def filter(self, piece: Any, begins: Bools | None = None) -> Floats:
         """Take in more observations, and return their (T, K) filtered beliefs."""
+        trellis = self._trellis(piece, begins)
         try:
-            filtered, scores, self._before = self._trellis(piece).filter()
+            filtered, scores = trellis.filter()
         except Impossible as error:
             raise Impossible(self.steps + error.step) from None
-        self.log_likelihood += float(scores.sum())
-        self.steps += len(scores)
+        self._record(trellis, scores)
         return filtered
 
-    def _trellis(self, piece: Any) -> Trellis:
-        return self.model.trellis_of_encoded(self.model.emission.encode(piece), before=self._before)
+    def _trellis(self, piece: Any, begins: Bools | None) -> Trellis:
+        data = self.model.emission.encode(piece)
+        if begins is None or not len(data):
+            return self.model.trellis_of_encoded(data, before=self._before)
+        first = np.concatenate([[True], begins[1:], [True]])
+        return self.model.trellis_of_encoded(data, first, None if begins[0] else self._before)
+
+    def _record(self, trellis: Trellis, scores: Floats) -> None:
+        self.log_likelihood += float(scores.sum())
+        self.steps += len(scores)
+        self._before = trellis.after

@@ -1,6 +1,7 @@
 """Lesson files: TOML, read into frozen steps. docs/lessons.md describes the format."""
 
 import dataclasses
+import math
 import tomllib
 import types
 import typing
@@ -40,6 +41,15 @@ class Line:
     reason: Template
     left: Expression
     right: Expression
+    relation: str = "="  # or <=, >=, or ~ for "within a tenth"
+
+    def __post_init__(self) -> None:
+        if self.relation not in ("=", "<=", ">=", "~"):
+            raise unknown("relation", self.relation, ("=", "<=", ">=", "~"))
+
+    def holds(self, left: float, right: float) -> bool:
+        close = math.isclose(left, right, rel_tol=0.1 if self.relation == "~" else 1e-6, abs_tol=1e-9)
+        return close or (self.relation == "<=" and left < right) or (self.relation == ">=" and left > right)
 
 
 @dataclass(frozen=True)
@@ -101,7 +111,11 @@ def _read(hint: Any, value: Any, place: str) -> Any:
         for part in dataclasses.fields(hint):
             if part.name not in table and part.default is part.default_factory:
                 raise InputError(f"{place} has no {part.name}; add one")
-        return hint(**{name: _read(hints[name], item, f"{place}, {name}") for name, item in table.items()})
+        parts = {name: _read(hints[name], item, f"{place}, {name}") for name, item in table.items()}
+        try:
+            return hint(**parts)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
     kind = origin or hint
     if not isinstance(value, int | float if kind is float else kind):
         wanted = {str: "text in quotes", list: "a list", dict: "a table", bool: "true or false"}.get(kind, "a number")

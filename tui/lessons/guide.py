@@ -16,6 +16,14 @@ _END = 10**6  # a scroll position past the last row
 
 
 class Guide:
+    index: int
+    satisfied: bool  # whether the learner has done what this step asks
+    scroll: int
+    _hints: int  # how many have been shown
+    _shown: int  # lines of the derivation
+    _feedback: list[Line]
+    _opened: list[list[Any]]
+
     def __init__(self, lesson: Lesson, session: Session) -> None:
         self.lesson, self.session = lesson, session
         self.complete = False
@@ -54,13 +62,14 @@ class Guide:
 
     def lines(self) -> list[Line]:
         step, values = self.step, self.values()
-        lines = [self._styled(paragraph, values) for paragraph in re.split(r"\n\s*\n", step.text.strip())]
+        lines: list[Line] = [self._styled(paragraph, values) for paragraph in re.split(r"\n\s*\n", step.text.strip())]
         for count, choice in enumerate(step.choice, start=1):
             lines.append([Span(f" {count} ", "accent bold"), *self._styled(choice.text, values)])
         for line in step.line[: self._shown]:
             left, right = (self._value(side, values, math.nan) for side in (line.left, line.right))
-            lines += [self._styled(line.claim, values, "accent")]
-            lines += [[*self._styled(line.reason, values, "dim"), Span(f"  {number(left, 6)} | {number(right, 6)}", "good")]]
+            sides = f"{number(left, 6)} {line.relation} {number(right, 6)}"
+            check = Span(sides, "good" if line.holds(left, right) else "bad", key=("whole",))
+            lines += [self._styled(line.claim, values, "accent"), [*self._styled(line.reason, values), " ", check]]
         if not self.satisfied:
             lines += [self._styled(f"Hint: {hint}", values, "warn") for hint in step.hints[: self._hints][-1:]]
         return [*lines, *self._feedback]
@@ -118,15 +127,16 @@ class Guide:
 
     def _succeed(self, opening: str = "") -> None:
         self.satisfied, self.scroll = True, _END
-        self._feedback = [self._styled(f"✓ {opening} {self.step.then}", self.values(), "good")]
+        self._feedback = [self._styled(f"✓ {opening} {self.step.then}", self.values(), "good")] * bool(
+            opening or self.step.then or self.step.wait
+        )
 
     def _enter(self, index: int, afresh: bool) -> None:
         """Set the lab up. Coming to a step `afresh`, it is set up as the steps before would have left it."""
         session, step, so_far = self.session, self.lesson.step[index], self.lesson.step[: index + 1]
         self.index, self.scroll, self._hints, self._shown = index, 0, 0, 0
         self.satisfied = not (step.wait or step.asks or step.line)
-        self._feedback: list[Line] = []
-        self._opened: list[list[Any]] = []
+        self._feedback, self._opened = [], []
         self._view = next((earlier.view for earlier in reversed(so_far) if earlier.view), session.lab.views[0].name)
         values: dict[str, Any] = {"preset": "default"} if afresh else {}
         for earlier in so_far if afresh else [step]:

@@ -72,7 +72,10 @@ class HomeScreen(Screen[None]):
         parts: list[str | tuple[str, str]] = [(lab.title, "bold"), f"\n\n{lab.summary}\n\n"]
         parts += [(f"{lesson}\n\n", "$success")] * (state != "none")
         if not progress.begun():
-            parts += [("New here? ", "bold $warning"), "Open hmm to watch a model learn, or choose messages and press g."]
+            parts += [
+                ("New here? ", "bold $warning"),
+                "Open hmm to watch a model learn, or choose messages and press g.",
+            ]
         detail.update(Content.assemble(*parts))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:

@@ -160,7 +160,9 @@ class LabScreen(Screen[None], inherit_bindings=False):
             self.dismiss()
         elif command in ("escape", "settings", "open", "answer", "help", "palette"):
             self._ask(getattr(self, f"_{command}"))
-        elif control and any(a.key == key and a.edits for view in control.session.lab.views for a in view.timeline.actions):
+        elif control and any(
+            a.key == key and a.edits for view in control.session.lab.views for a in view.timeline.actions
+        ):
             self._ask(partial(self._edit, key))
         else:
             self.player.submit(lambda control: control.press(key))

@@ -38,7 +38,7 @@ class _Axis:
         if high - low <= 1e-12 * max(abs(low), 1e-280):
             low, high = low - (abs(low) / 10 or 0.5), high + (abs(high) / 10 or 0.5)
         elif not limits:
-            step = round_up((high / 10 - low / 10))
+            step = round_up(high / 10 - low / 10)
             low, high = math.floor(low / step) * step, math.ceil(high / step) * step
         return cls(low, high, log)
 
@@ -61,7 +61,7 @@ class _Axis:
         if self.log:
             return [(10.0**mark, number(10.0**mark) if -4 < mark < 5 else f"1e{mark:.0f}") for mark in marks]
         digits = max(math.ceil(math.log10(max(abs(self.low), abs(self.high)) / step)) + 1, 4)
-        return [(mark, number(mark, digits)) for mark in marks]
+        return [(mark, f"{mark:,.0f}" if step >= 1 and abs(mark) < 1e9 else number(mark, digits)) for mark in marks]
 
 
 def _legend(chart: Chart, canvas: Canvas) -> list[list[Span]]:
@@ -99,13 +99,18 @@ def paint(canvas: Canvas, chart: Chart) -> None:
     _x_axis(canvas.region(0, top + height, canvas.width, 2), chart, x_axis, left, width)
 
     area = canvas.region(left, top, width, height)
-    rules = [(rule, (x_axis.cell(rule.at, width) if rule.axis == "x" else y_axis.cell(rule.at, height))) for rule in chart.rules]
+    rules = [
+        (rule, (x_axis.cell(rule.at, width) if rule.axis == "x" else y_axis.cell(rule.at, height)))
+        for rule in chart.rules
+    ]
     for rule, at in rules:
         if at is not None and rule.axis == "y":
             area.put(0, height - 1 - at, "╌" * width, rule.role)
         for row in range(height if at is not None and rule.axis == "x" else 0):
             area.put(at or 0, row, "╎", rule.role)
-    scaled = [dataclasses.replace(series, x=x_axis.scale(series.x), y=y_axis.scale(series.y)) for series in chart.series]
+    scaled = [
+        dataclasses.replace(series, x=x_axis.scale(series.x), y=y_axis.scale(series.y)) for series in chart.series
+    ]
     plot.plot(area, scaled, (x_axis.low, x_axis.high), (y_axis.low, y_axis.high))
     upright = 0
     for rule, at in rules:

@@ -36,7 +36,9 @@ def paint(canvas: Canvas, figure: HeatMap) -> None:
 
     for place, column in enumerate(columns if figure.columns else ()):
         name = figure.columns[column]
-        role = "bold" if canvas.focused and column == canvas.cursor[1] else "dim" if place % 2 or across > widest else ""
+        role = (
+            "bold" if canvas.focused and column == canvas.cursor[1] else "dim" if place % 2 or across > widest else ""
+        )
         for y, part in enumerate(name[:top].rjust(top) if across == 1 else [name[:across]]):
             canvas.put(left + place * across + (across - cell_len(part)) // 2, y, part, role)
     for line, row in enumerate(rows):
@@ -64,7 +66,13 @@ def paint(canvas: Canvas, figure: HeatMap) -> None:
     x = canvas.put(x, y, f"{number(high, 2)}  ", "dim")
     row, column = canvas.cursor
     if canvas.focused:
-        where = [names[at] if names else str(at + 1) for names, at in ((figure.rows, row), (figure.columns, column))]
-        canvas.put(x, y, f"{figure.row_label} {where[0]}, {figure.column_label} {where[1]}: {number(values[row, column], 3)}".strip())
+        down_name, across_name = (
+            f"{label} {names[at] if names else at + 1}".strip()
+            for label, names, at in (
+                (figure.row_label, figure.rows, row),
+                (figure.column_label, figure.columns, column),
+            )
+        )
+        canvas.put(x, y, f"{down_name}, {across_name}: {number(values[row, column], 3)}")
     elif figure.row_label:
         canvas.put(x, y, f"↓ {figure.row_label}  → {figure.column_label}", "dim")

@@ -43,7 +43,8 @@ def _place(layout: Layout, box: Box) -> dict[str, Box]:
     if isinstance(layout, Pane):
         return {layout.name: box}
     x, y, width, height = box
-    axis, boxes, offset = 0 if isinstance(layout, Row) else 1, {}, 0
+    axis, offset = 0 if isinstance(layout, Row) else 1, 0
+    boxes: dict[str, Box] = {}
     for item, size in zip(layout.items, _share(layout, axis, box[2 + axis]), strict=True):
         boxes |= _place(item, (x + offset, y, size, height) if axis == 0 else (x, y + offset, width, size))
         offset += size

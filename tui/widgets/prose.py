@@ -62,7 +62,9 @@ def formula(explanation: Explanation, selected: int, width: int, height: int) ->
     filled, tail = wrap(line, width), []
     if explanation.terms:
         term = explanation.terms[selected]
-        tail = [[Span(f"{term.name} = {number(term.value, 6)}", "bold"), Span("  Enter opens it" * bool(term.key), "dim")]]
+        tail = [
+            [Span(f"{term.name} = {number(term.value, 6)}", "bold"), Span("  Enter opens it" * bool(term.key), "dim")]
+        ]
     at = next((y for y, row in enumerate(filled) if any(span.key == ("term", selected) for span in row)), 0)
     shown = window(at, len(filled), height - len(head) - len(tail))
     return [*head, *(filled[y] for y in shown), *tail][-height:]

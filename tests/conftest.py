@@ -1,0 +1,57 @@
+from dataclasses import dataclass
+
+import pytest
+
+from inferlab.tui.cli import main
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """No test reads or writes the real user's settings, or leaves files in the checkout."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("PYTHONUTF8", "1")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        import json
+
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not strict JSON")
+
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=refuse)
+
+    @property
+    def error(self):
+        """The one line that bad input gets."""
+        assert self.status == 2, self.out
+        line = self.err.splitlines()[-1]
+        assert line.startswith("inferlab: ")
+        return line
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command line in this process: cli("fit", "hmm", path, stdin="...")."""
+    import io
+
+    def run(*arguments, stdin=""):
+        content = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
+        capsys.readouterr()
+        status = main.run([str(argument) for argument in arguments])
+        return Result(status, *capsys.readouterr())
+
+    return run

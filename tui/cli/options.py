@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from inferlab.core.errors import InputError
+from inferlab.core.io.reading import LAYOUTS, Reading
+from inferlab.tui import glyphs
+
+Command = Callable[..., Any]
+
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda built, decorate: decorate(built), reversed(decorators), command)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
+seed = click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed for all that is random.")
+jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Threads to use; by default up to 4.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
+source = click.argument("file", default="-", type=click.Path(allow_dash=True))
+saving = _together(click.option("--save", type=click.Path(), metavar="MODEL", help="Save the best model."), overwrite)
+encoding = click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
+glyph_set = click.option("--glyphs", type=click.Choice(glyphs.SETS), help="The characters to draw with.")
+appearance = _together(glyph_set, click.option("--theme", type=click.Choice(["dark", "light"]), help="Colours."))
+
+
+def whole_numbers(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
+    """A callback for lists such as 2,3,5 or 2-6."""
+    try:
+        ranges = [part.split("-") if "-" in part else [part, part] for part in (text or "").split(",")]
+        numbers = [n for low, high in ranges for n in range(int(low), min(int(high), int(low) + 100) + 1)]
+    except ValueError:
+        numbers = []
+    if text is not None and not (numbers and min(numbers) >= 1 and len(numbers) <= 100):
+        raise click.BadParameter(f"expected up to 100 whole numbers from 1, such as 2,3,5 or 2-6, not {text!r}")
+    return list(dict.fromkeys(numbers)) or None
+
+
+def reading(command: Command) -> Command:
+    """The options that say how to read a file, passed on as one `Reading` named `reading`."""
+
+    @functools.wraps(command)
+    def collected(**given: Any) -> Any:
+        how = Reading(**{field.name: given.pop(field.name) for field in dataclasses.fields(Reading)})
+        return command(reading=how, **given)
+
+    return _together(
+        click.option("--as", "layout", type=click.Choice(LAYOUTS), help="What the file holds; by default, guessed."),
+        click.option("--transpose", is_flag=True, help="Swap a table's rows and columns."),
+        click.option("--delimiter", metavar="C", help="What separates cells."),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+        encoding,
+        click.option("--missing", multiple=True, metavar="TEXT", help="Another spelling of a missing value."),
+        click.option("--variable", metavar="NAME", help="Which array of a .mat file."),
+    )(collected)
+
+
+def lab_inputs(command: Command) -> Command:
+    """LAB, its files and its settings, passed on as `lab`, `inputs` and `values`."""
+
+    @functools.wraps(command)
+    def collected(lab: str, pairs: tuple[str, ...], seed: int | None, reading: Reading, **given: Any) -> Any:
+        from inferlab.core.experiments.run import ROLES, Inputs
+        from inferlab.tui import labs
+
+        for pair in pairs:
+            if "=" not in pair:
+                raise InputError(f"--set takes NAME=VALUE, not {pair!r}")
+        values: dict[str, Any] = dict(pair.split("=", 1) for pair in pairs)
+        if seed is not None and hasattr(labs.load(lab).settings, "seed"):
+            values["seed"] = seed
+        paths = {role: tuple(map(Path, given.pop(role))) for role in ROLES}
+        return command(lab=labs.entry(lab).name, inputs=Inputs(**paths, reading=reading), values=values, **given)
+
+    named = {"train": "Training data.", "test": "Test data.", "labels": "Labels.", "model": "A saved model."}
+    return _together(
+        click.argument("lab"),
+        click.argument("file", nargs=-1, type=click.Path(allow_dash=True)),
+        click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="A setting, or preset=NAME."),
+        *(click.option(f"--{role}", multiple=True, type=click.Path(), help=text) for role, text in named.items()),
+        click.option("--seed", type=click.IntRange(0), metavar="N", help="Seed for all that is random.  [default: 0]"),
+        jobs,
+        reading,
+    )(collected)

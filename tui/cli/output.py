@@ -1,0 +1,119 @@
+"""Results to stdout; notes and progress to stderr."""
+
+import csv
+import io
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from inferlab.tui.glyphs import safe
+from inferlab.tui.spreadsheet import cell
+
+_PATIENCE = 0.5  # seconds before a progress bar appears
+
+
+def strict(value: Any) -> Any:
+    """Plain JSON data: arrays become lists, and what is not finite becomes None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(name): strict(item) for name, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(strict(value), allow_nan=False))
+
+
+def note(text: str) -> None:
+    click.echo(safe(text), err=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = ()) -> None:
+    """Aligned columns for people to read; those in `left` go to the left."""
+    lines = [[safe(text) for text in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        texts = (text.ljust(widths[c]) if c in left else text.rjust(widths[c]) for c, text in enumerate(line))
+        click.echo("  ".join(texts).rstrip())
+
+
+def print_rows(blocks: Iterable[Mapping[str, Any]], as_json: bool, **summary: Any) -> None:
+    """Blocks of named columns, each sent as soon as it comes: as CSV, or as JSON {**summary, "rows": [...]}."""
+    opening = json.dumps(strict(summary) | {"rows": []})[:-2]
+    started = False
+    for block in blocks:
+        columns = [column.tolist() if hasattr(column, "tolist") else column for column in block.values()]
+        if not (columns and len(columns[0])):
+            continue
+        if as_json:
+            rows = zip(*(_json_column(column) for column in columns), strict=True)
+            text = json.dumps([dict(zip(block, row, strict=True)) for row in rows], allow_nan=False)[1:-1]
+            click.echo(f"{', ' if started else opening}{text}", nl=False)
+        else:
+            buffer = io.StringIO()
+            writer = csv.writer(buffer, lineterminator="\n")
+            writer.writerows([] if started else [map(cell, block)])
+            writer.writerows(zip(*map(_csv_column, columns), strict=True))
+            click.echo(buffer.getvalue(), nl=False)
+        started = True
+    if as_json:
+        click.echo("]}" if started else f"{opening}]}}")
+
+
+def _json_column(column: Sequence[Any]) -> Sequence[Any]:
+    if isinstance(column[0], float):
+        return [value if value is not None and math.isfinite(value) else None for value in column]
+    return column
+
+
+def _csv_column(column: Sequence[Any]) -> Iterable[Any]:
+    if isinstance(column[0], float):
+        return [f"{value:.10g}" if value is not None and value == value else "" for value in column]
+    return map({value: cell(value) for value in set(column)}.__getitem__, column)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[..., None]]:
+    """Yields update(text, done=0, total=None). The bar shows on a terminal, once the work has lasted a moment."""
+    began = time.monotonic()
+    shown: list[tuple[Any, Any]] = []
+
+    with ExitStack() as stack:
+
+        def update(text: str, done: float = 0, total: float | None = None) -> None:
+            if not shown and sys.stderr.isatty() and time.monotonic() - began > _PATIENCE:
+                from rich.console import Console
+                from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+                columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+                bar = Progress(
+                    *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
+                )
+                shown.append((stack.enter_context(bar), bar.add_task("", total=None)))
+            for bar, task in shown:
+                bar.update(task, description=safe(text), completed=done, total=total)
+
+        yield update
+
+
+@contextmanager
+def em_progress() -> Iterator[Callable[[Sequence[Any]], None]]:
+    """A progress bar in the form that `em.climb` reports to."""
+    with progress() as update:
+
+        def report(runs: Sequence[Any]) -> None:
+            done, iterations = (
+                sum(bool(run and run.stop_reason) for run in runs),
+                sum(run.iteration for run in runs if run),
+            )
+            update(f"{done} of {len(runs)} runs done, {iterations:,} iterations", done, len(runs))
+
+        yield report
