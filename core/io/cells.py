@@ -1,0 +1,121 @@
+"""What a cell of a table holds: a number as people write it, a date, a gap or text."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from inferlab.core.arrays import Floats
+
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "nil", "?", "-", "--", "–", "—", ".", "\\n"}
+)
+
+_SPACES = " \u00a0\u202f\u2009'’"  # all used between thousands
+_DECORATION = re.compile(r"^([-+]?)\s*[$€£¥]\s*|\s*[$€£¥%]$")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"\d{4}[-/]\d\d?(?:$|[-/]\d)|\d{4}\.\d\d?\.\d|\d\d?([-/.])\d\d?\1\d\d|\d\d?:\d\d|\d{8}T\d|\d{4}-?[QW]\d"
+    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th)?[-. /]+{_MONTH}[-, /]+\d|{_MONTH}[- ]+\d)",
+    re.IGNORECASE,
+)
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}|\d+"
+    return re.compile(rf"[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eEdD][-+]?\d+)?")
+
+
+_NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PLAIN = {
+    ".": str.maketrans("dD", "ee", f",{_SPACES}"),
+    ",": str.maketrans(",dD", ".ee", f".{_SPACES}"),
+}
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The finite value of a cell such as -1.5e3, 1,234.5, $12, 40% or (7), given the decimal mark."""
+    text = cell.strip().replace("−", "-")
+    if text.startswith("(") and text.endswith(")"):
+        text = f"-{text[1:-1]}"
+    text = _DECORATION.sub(r"\1", text)
+    if not _NUMBER[decimal].fullmatch(text):
+        return None
+    value = float(text.translate(_PLAIN[decimal]))
+    return value if math.isfinite(value) else None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of the cells demand. 1,234 and 1.234 demand neither."""
+    votes = Counter(
+        (number(cell, ".") is not None, number(cell, ",") is not None) for cell in cells if "," in cell or "." in cell
+    )
+    points, commas = votes[True, False], votes[False, True]
+    return None if not (points or commas) else "." if points >= commas else ","
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How one file writes its numbers and its gaps."""
+
+    decimal: str | None = None  # None: nothing has settled it, so a comma in a number is ambiguous
+    missing: tuple[str, ...] = ()
+
+    def is_gap(self, cell: str) -> bool:
+        return cell.strip().lower() in MISSING or cell.strip() in self.missing
+
+    def kind(self, cell: str) -> str:
+        """One of "gap", "number", "date" and "text"."""
+        if self.is_gap(cell):
+            return "gap"
+        if number(cell, ".") is not None or number(cell, ",") is not None:
+            return "number"
+        return "date" if _DATE.match(cell.strip()) else "text"
+
+    def column_kind(self, cells: Sequence[str]) -> str:
+        """The commonest kind among cells spread over the column; "gap" only if it has nothing else."""
+        for sample in (cells[:: len(cells) // 40 + 1], set(cells)):
+            kinds = Counter(kind for kind in map(self.kind, sample) if kind != "gap")
+            if kinds:
+                return max(("number", "date", "text"), key=kinds.__getitem__)
+        return "gap"
+
+    def numbers(self, cells: Sequence[str] | Floats) -> tuple[Floats, list[int]]:
+        """The values, with NaN for gaps, and the positions of the cells that are neither numbers nor gaps."""
+        values = cells.copy() if isinstance(cells, np.ndarray) else self._values(cells)
+        codes = [code for text in self.missing if (code := number(text, self.decimal or ".")) is not None]
+        values[np.isin(values, codes)] = np.nan
+        unreadable = np.flatnonzero(np.isinf(values))
+        values[unreadable] = np.nan
+        return values, unreadable.tolist()
+
+    def complaint(self, cell: str) -> str:
+        """Why a cell was not read as a number, and what to do."""
+        shown = repr(cell.strip()[:40])
+        if self.kind(cell) != "number":
+            return f"{shown} is not a number; correct it, or name it with --missing"
+        if self.decimal is None:
+            return f"the comma in {shown} may mark decimals or thousands; give --decimal , or --decimal ."
+        return f"{shown} does not use the decimal mark {self.decimal!r} as the rest do; correct it, or give --decimal"
+
+    def _values(self, cells: Sequence[str]) -> Floats:
+        joined = "".join(cells)
+        if "_" not in joined and not (self.decimal == "," and "." in joined):  # then `float` reads as we would
+            plain = [cell.replace(",", ".") for cell in cells] if self.decimal == "," else cells
+            with suppress(ValueError):
+                return np.fromiter(map(float, plain), np.float64, len(cells))
+            with suppress(ValueError):
+                return np.array([math.nan if cell.lower() in MISSING else float(cell) for cell in plain])
+        known = {cell: self._value(cell) for cell in set(cells)}
+        return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
+
+    def _value(self, cell: str) -> float:
+        """NaN for a gap, and infinity for what cannot be read."""
+        if self.is_gap(cell):
+            return math.nan
+        value = None if self.decimal is None and "," in cell else number(cell, self.decimal or ".")
+        return math.inf if value is None else value

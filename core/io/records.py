@@ -1,0 +1,157 @@
+"""Lines of text into columns of cells. Whole files and live streams both pass through here."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from inferlab.core.arrays import Ints
+
+SPACES = " "  # as a delimiter: any run of white space
+Complain = Callable[[int, str], None]  # takes a line number, and what is wrong with that line
+
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_END = "\0"  # stands for a line end among the cells
+
+
+@dataclass(frozen=True)
+class Records:
+    columns: list[Sequence[str]]
+    lines: Ints  # the line on which each row starts, from 1
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith(("# ", "##", "#\t", "% ", "// ")) or line == "#"
+
+
+def rows_of(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+    """(index of its first line, cells) for each row. The cells are None where a quotation mark is never closed."""
+    index = 0
+    while index < len(lines):
+        line, used = lines[index], 1
+        cells: list[str] | None
+        if '"' not in line or is_comment(line):
+            cells = line.split(None if delimiter == SPACES else delimiter)
+        elif delimiter == SPACES:
+            cells = [quoted or bare for quoted, bare in _WORD.findall(line)]
+        else:
+            cells, used = _quoted(lines, index, delimiter)
+        yield index, cells
+        index += used
+
+
+def _quoted(lines: Sequence[str], index: int, delimiter: str) -> tuple[list[str] | None, int]:
+    """The row that starts at a line with quotation marks, and how many lines it takes."""
+    odd = lines[index].count('"') % 2 == 1
+    following = (f"{lines[at]}\n" for at in range(index, min(len(lines), index + 200)))
+    reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=odd)
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:
+        return None, 1
+
+
+class Delimited:
+    """Splits rows at a delimiter. A header that comes again, as in joined or rotated files, may reorder the columns."""
+
+    def __init__(self, delimiter: str, width: int, header: Sequence[str] = ()) -> None:
+        self.delimiter, self._width, self._header = delimiter, width, list(header)
+        self._order = list(range(width))
+
+    def split(self, text: str, first_line: int, complain: Complain) -> Records:
+        """`text` is whole lines, each ending in a line feed."""
+        return self._regular(text, first_line) or self._row_by_row(text, first_line, complain)
+
+    def _regular(self, text: str, first_line: int) -> Records | None:
+        """All the cells in one split, if every line is an unquoted row of the right width."""
+        if any(mark in text for mark in ('"', "#", "% ", "// ", _END)):
+            return None
+        if self._header and all(name in text for name in self._header):
+            return None
+        count, stride = text.count("\n"), self._width + 1
+        marked = text.replace("\n", f"{self.delimiter}{_END}{self.delimiter}")
+        cells = marked.split() if self.delimiter == SPACES else marked.split(self.delimiter)[:-1]
+        if len(cells) != count * stride or cells[self._width :: stride].count(_END) != count:
+            return None
+        columns: list[Sequence[str]] = [cells[position::stride] for position in self._order]
+        if not any(all(map(str.strip, column)) for column in columns):  # some row may be blank
+            return None
+        return Records(columns, np.arange(first_line, first_line + count))
+
+    def _row_by_row(self, text: str, first_line: int, complain: Complain) -> Records:
+        lines = text.split("\n")
+        rows, numbers = [], []
+        for index, cells in rows_of(lines, self.delimiter):
+            if cells is None:
+                complain(first_line + index, "a quotation mark is never closed; close it")
+            elif not "".join(cells).strip() or is_comment(lines[index]) or self._adopt_header(cells):
+                continue
+            elif len(cells) < self._width or "".join(cells[self._width :]).strip():
+                found = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+                complain(
+                    first_line + index, f"{found} where the rest have {self._width}; correct it, or see --delimiter"
+                )
+            else:
+                rows.append([cells[position] for position in self._order])
+                numbers.append(first_line + index)
+        columns: list[Sequence[str]] = list(zip(*rows, strict=True)) or [() for _ in self._order]
+        return Records(columns, np.array(numbers, dtype=np.int64))
+
+    def _adopt_header(self, cells: list[str]) -> bool:
+        if not self._header or self._header[-1] not in "".join(cells):
+            return False
+        names = [cell.strip().lstrip("\ufeff") for cell in cells]
+        if names == self._header:
+            self._order, self._width = list(range(len(names))), len(names)
+        elif len(set(self._header)) == len(self._header) and set(names) >= set(self._header):
+            self._order, self._width = [names.index(name) for name in self._header], len(names)
+        else:
+            return False
+        return True
+
+
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+
+def _flat(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
+            yield from _flat(item, f"{path}.{key}" if path else str(key))
+    else:
+        yield path, value if isinstance(value, str) else "" if value is None else str(value).lower()
+
+
+def json_cells(line: str) -> dict[str, str] | None:
+    """The cells of one JSON object or array, with nested names joined by dots. None if it is neither."""
+    try:
+        value = _JSON.decode(line)
+        return dict(_flat(value)) if isinstance(value, dict | list) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+class JsonLines:
+    """One JSON object a line. A key that a line lacks is a gap."""
+
+    delimiter = None
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+
+    def split(self, text: str, first_line: int, complain: Complain) -> Records:
+        rows, numbers = [], []
+        for number, line in enumerate(text.split("\n"), first_line):
+            if (cells := json_cells(line)) is not None:
+                rows.append(cells)
+                numbers.append(number)
+            elif line.strip():
+                complain(number, "this is not a JSON object; correct it")
+        return Records([[row.get(name, "") for row in rows] for name in self._names], np.array(numbers, dtype=np.int64))

@@ -1,0 +1,217 @@
+"""Tables whose rows are wanted as soon as they arrive, in constant memory: long files, pipes and growing logs.
+
+stream = Stream("-", reading, report=print)
+names = stream.head.select(["latency"])     # `head` is a Table of the first rows; it waits for one
+for block in stream.blocks(names):          # block.values, block.rows, block.label(i)
+    ...
+stream.describe()
+"""
+
+import codecs
+import io
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from inferlab.core.arrays import Floats, Ints
+from inferlab.core.errors import InputError
+from inferlab.core.io import files, matrices, sniffing, tables
+from inferlab.core.io.files import Source
+from inferlab.core.io.reading import Reading
+from inferlab.core.io.tables import Table
+
+PIECE = 2**18  # bytes
+LONGEST_LINE = 2**24
+_POLL = 0.05  # seconds between looks at a followed file
+_NEW_FILE = b""
+
+
+@dataclass(frozen=True)
+class Block:
+    values: Floats  # (rows, columns), NaN for gaps
+    rows: Ints  # the number of each among the data rows, from 1; a malformed row keeps its number
+    labels: tables.Column | None  # the cells of the date or id column
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def label(self, index: int) -> str | None:
+        if self.labels is None:
+            return None
+        label = self.labels[index]
+        return label.strip() if isinstance(label, str) else f"{label:.15g}"
+
+
+class Stream:
+    """One pass over a table. A malformed row is given to `report` as a one-line message, and skipped.
+
+    With `follow`, the end of the file is not the end: it is read as it grows, and from the top when it is replaced
+    or truncated. `opened` is read in place of `source`, which then only gives the name.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        reading: Reading | None = None,
+        *,
+        follow: bool = False,
+        report: Callable[[str], None] = lambda message: None,
+        opened: io.BufferedIOBase | None = None,
+    ) -> None:
+        self.name, self.report = files.name_of(source), report
+        self.rows = self.gaps = self.malformed = 0
+        self._source, self._reading, self._opened = source, reading or Reading(), opened
+        self._follow = follow and Path(source).is_file()
+        self._used: Sequence[str] = ()
+        self._tables = self._read()
+
+    @cached_property
+    def head(self) -> Table:
+        """The rows that came first, for choosing columns."""
+        return self._first[0]
+
+    def blocks(self, names: Sequence[str] | str | None = None) -> Iterator[Block]:
+        """The columns `head.select(names)`, from the first row on."""
+        self._used = used = self.head.select(names)
+        label = None if self.head.label is None else self.head.names.index(self.head.label)
+        for table, problems in itertools.chain([self._first], self._tables):
+            rows = self.rows + 1 + np.arange(len(table)) + np.searchsorted(sorted(problems), table.lines)
+            self.rows += len(table) + len(problems)
+            values, good = np.empty((len(table), len(used))), np.ones(len(table), dtype=bool)
+            for position, name in enumerate(used):
+                values[:, position], unreadable = table.parse(name)
+                good[unreadable] = False
+                problems |= {int(table.lines[row]): table.complaint(name, row) for row in unreadable}
+            for line in sorted(problems):
+                self.malformed += 1
+                self.report(f"{self.name}, line {line} skipped: {problems[line]}")
+            labels = None if label is None else table.columns[label]
+            if not good.all():
+                values, rows = values[good], rows[good]
+                labels = (
+                    None if labels is None else [table.cell(table.names[label or 0], at) for at in np.flatnonzero(good)]
+                )
+            self.gaps += int(np.isnan(values).sum())
+            if len(rows):
+                yield Block(values, rows, labels)
+
+    def describe(self) -> str:
+        """One line on what has been read so far."""
+        skipped = f", {self.malformed:,} malformed row{'s' * (self.malformed != 1)} skipped" if self.malformed else ""
+        return self.head.summary(self._used, self.rows, self.gaps) + skipped
+
+    @cached_property
+    def _first(self) -> tuple[Table, dict[int, str]]:
+        return next(self._tables)
+
+    def _read(self) -> Iterator[tuple[Table, dict[int, str]]]:
+        """Each piece as a table, with what is wrong on the lines that it leaves out."""
+        pieces = self._pieces()
+        first = next(pieces, b"")
+        if matrices.is_binary(first) or self._reading.transpose:
+            if self._follow:
+                raise InputError(f"{self.name} can only be read whole; leave out --follow")
+            yield tables.from_bytes(first + b"".join(pieces), self.name, self._reading), {}
+            return
+        texts = self._whole_lines(itertools.chain([first], pieces))
+        found, text = self._settle(texts)
+        line, spelling = found.start + 1, None
+        for piece in itertools.chain([text.split("\n", found.start)[-1]], texts):
+            if not piece:
+                line = 1
+                continue
+            problems: dict[int, str] = {}
+            rows = found.splitter.split(piece, line, problems.__setitem__)
+            line += piece.count("\n")
+            if spelling is None or (spelling.decimal is None and self._may_show_mark(piece, found)):
+                spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, self._reading)
+            yield (
+                Table(self.name, found.names, rows.columns, rows.lines, found.named, spelling, found.ignored),
+                problems,
+            )
+
+    @staticmethod
+    def _may_show_mark(text: str, found: sniffing.Format) -> bool:
+        return "," in text and (found.splitter.delimiter != "," or '"' in text)
+
+    def _settle(self, texts: Iterator[str]) -> tuple[sniffing.Format, str]:
+        """Read until there is a row with a number in it, and no longer. Returns the format, and all that was read."""
+        text, found, has_rows = "", None, False
+        for piece in texts:
+            text += piece
+            lines = text.split("\n", sniffing.SAMPLE)[: sniffing.SAMPLE]
+            if (found := sniffing.sniff(lines, self._reading)) is None:
+                continue
+            sample = "".join(f"{line}\n" for line in lines[found.start :])
+            rows = found.splitter.split(sample, 1, lambda line, problem: None)
+            has_rows = len(rows.lines) > 0
+            kinds = map(sniffing.spelling([], None, self._reading).column_kind, rows.columns)
+            if "number" in kinds or len(lines) == sniffing.SAMPLE:
+                break
+        if found is None or not has_rows:
+            raise InputError(f"{self.name} has no rows; check the file, or the command that writes it")
+        return sniffing.sniff(lines, self._reading) or found, text
+
+    def _whole_lines(self, pieces: Iterator[bytes]) -> Iterator[str]:
+        """Text that ends at a line end. An empty text marks the start of a new file."""
+        decoder: io.IncrementalNewlineDecoder | None = None
+        rest = ""
+        for piece in itertools.chain(pieces, [_NEW_FILE]):
+            if piece == _NEW_FILE:
+                if rest.strip("\x1a"):
+                    yield f"{rest}\n"
+                decoder, rest = None, ""
+                yield ""
+                continue
+            decoder = decoder or io.IncrementalNewlineDecoder(self._decoder(piece), translate=True)
+            text = rest + decoder.decode(piece)
+            end = text.rfind("\n") + 1
+            if len(piece) == PIECE and text.count('"', 0, end) % 2:  # a quoted cell may go on in the next piece
+                opening = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
+                end = opening if end - opening < PIECE // 16 else end
+            rest = text[end:][:LONGEST_LINE]
+            if end:
+                yield text[:end]
+
+    def _decoder(self, piece: bytes) -> codecs.IncrementalDecoder:
+        """A stray byte must spoil one row at most, so it neither decides the encoding nor raises."""
+        encoding = self._reading.encoding
+        first_line = piece.partition(b"\n")[0]
+        if encoding is None and first_line.isascii() and b"\0" not in first_line:
+            encoding = "utf-8"
+        whole = piece[: len(piece) // 2 * 2] if b"\0" in first_line else piece[: piece.rfind(b"\n") + 1] or piece
+        decoder = files._decoder(whole, self._source, encoding)
+        decoder.errors = "replace"
+        return decoder
+
+    def _pieces(self) -> Iterator[bytes]:
+        while True:
+            with nullcontext(self._opened) if self._opened else files.open_bytes(self._source) as file:
+                growing = self._follow and isinstance(file, io.BufferedReader)
+                while True:
+                    replaced = growing and self._replaced(file)  # asked first, so that its last rows are not lost
+                    if piece := file.read1(PIECE):
+                        yield piece
+                    elif not growing:
+                        return
+                    elif replaced:
+                        break
+                    else:
+                        time.sleep(_POLL)
+            self.report(f"{self.name} was replaced or truncated; reading the new one from the top")
+            yield _NEW_FILE
+
+    def _replaced(self, file: io.BufferedIOBase) -> bool:
+        """Whether the name now means another file that has begun to fill, or this one has been cut short."""
+        try:
+            now = Path(self._source).stat()
+        except OSError:
+            return False
+        return now.st_size < file.tell() if os.path.samestat(now, os.fstat(file.fileno())) else now.st_size > 0

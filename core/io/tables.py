@@ -1,0 +1,257 @@
+"""Whole tables: CSV, TSV, space-aligned text, JSON Lines, .npy, .npz and .mat, gzipped or not.
+
+    table = tables.read("weather.csv", reading)
+    names = table.select(["low", "high"])    # or select(None): every column of measurements
+    values = table.numbers(names)            # (rows, 2), NaN for gaps
+    table.describe(names), table.labels, table.text("station")
+
+For rows as they arrive, see `streams`.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from inferlab.core.arrays import Floats, Ints
+from inferlab.core.errors import InputError, require_memory, unknown
+from inferlab.core.io import files, matrices, records, sniffing
+from inferlab.core.io.cells import Spelling
+from inferlab.core.io.files import Source
+from inferlab.core.io.reading import Reading
+
+Column = Sequence[str] | Floats
+
+# A column of numbers with such a name, if it never falls, says which row this is and measures nothing.
+_COUNTER = re.compile(
+    r"(unnamed: 0|index|idx|id|row|no\.?|#|t|ts|time|time_?stamp|epoch|date|datetime|year|month|week|day|step|sample)"
+    r"(\s*[(\[].*|_(s|ms|us|ns))?|.*[_ ]id",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str  # the file's name, for messages
+    names: tuple[str, ...]  # a column without a name is called by its number, from 1
+    columns: Sequence[Column]
+    lines: Ints  # the line of the file on which each row starts
+    named: bool = True  # whether the file names its columns
+    spelling: Spelling = field(default_factory=Spelling)
+    ignored: int = 0  # lines of titles, units and footnotes
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """For each column, "number", "date", "text", or "gap" if it is empty."""
+        return {name: self._kind(column) for name, column in zip(self.names, self.columns, strict=True)}
+
+    @cached_property
+    def numeric(self) -> tuple[str, ...]:
+        """The columns of measurements: those of numbers, less row counters such as a year or an id."""
+        return tuple(name for name, kind in self.kinds.items() if kind == "number" and name not in self._counters)
+
+    @cached_property
+    def label(self) -> str | None:
+        """The column that says which row is which: a date, else a counter, else text that never repeats."""
+        dates = (name for name, kind in self.kinds.items() if kind == "date")
+        texts = (name for name, kind in self.kinds.items() if kind == "text")
+        distinct = (name for name in texts if len(set(self.text(name))) == len(self) > 1)
+        return next(dates, None) or next(iter(self._counters), None) or next(distinct, None)
+
+    @property
+    def labels(self) -> list[str] | None:
+        return None if self.label is None else self.text(self.label)
+
+    def find(self, name: str) -> str:
+        """The column that a user means by a name, in any case, or by a number from 1."""
+        if name in self.names:
+            return name
+        alike = [known for known in self.names if known.casefold() == " ".join(name.split()).casefold()]
+        if len(alike) == 1:
+            return alike[0]
+        if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
+            return self.names[int(name) - 1]
+        if not self.named:
+            raise InputError(
+                f"{self.source} has no header row, so no column {name!r}; give a number from 1 to {len(self.names)}"
+            )
+        raise unknown("column", name, self.names)
+
+    def select(self, names: Sequence[str] | str | None = None) -> tuple[str, ...]:
+        """The columns asked for, as a list or as "a,b"; if none are, all the measurements."""
+        if isinstance(names, str):
+            names = [names] if names in self.names else [name for name in names.split(",") if name.strip()]
+        if names:
+            return tuple(map(self.find, names))
+        if not self.numeric:
+            raise InputError(f"{self.source} has no column of numbers; check the file, or see --delimiter")
+        return self.numeric
+
+    def numbers(self, names: Sequence[str] | str | None = None) -> Floats:
+        """(rows, columns) for `select(names)`, with NaN for gaps. Any other cell is an error that names its line."""
+        chosen = self.select(names)
+        values = np.empty((len(self), len(chosen)))
+        for position, name in enumerate(chosen):
+            values[:, position], unreadable = self.parse(name)
+            if unreadable:
+                raise InputError(f"{self.where(unreadable[0])}, {self.complaint(name, unreadable[0])}")
+        return values
+
+    def text(self, name: str) -> list[str]:
+        """Any column as text, without padding."""
+        column = self._column(self.find(name))
+        if isinstance(column, np.ndarray):
+            return ["" if value != value else f"{value:.15g}" for value in column.tolist()]
+        return [cell.strip() for cell in column]
+
+    def cell(self, name: str, row: int) -> str:
+        value = self._column(name)[row]
+        return value.strip() if isinstance(value, str) else f"{value:.15g}"
+
+    def where(self, row: int) -> str:
+        """The place of a row, counted from 0, for the start of a message."""
+        return f"{self.source}, {'row' if isinstance(self.columns[0], np.ndarray) else 'line'} {self.lines[row]}"
+
+    def parse(self, name: str) -> tuple[Floats, list[int]]:
+        """A column's values, and the rows whose cells are neither numbers nor gaps."""
+        if name not in self._parsed:
+            column = self._column(name)
+            self._parsed[name] = self.spelling.numbers(column)
+        return self._parsed[name]
+
+    def complaint(self, name: str, row: int) -> str:
+        return f"column {name}: {self.spelling.complaint(self.cell(name, row))}"
+
+    def describe(self, names: Sequence[str] | str | None = None) -> str:
+        """One line on what was read, given the columns that are used."""
+        used = self.select(names)
+        gaps = sum(self._gaps(name) for name in used)
+        return self.summary(used, len(self), gaps)
+
+    def summary(self, used: Sequence[str], rows: int, gaps: int) -> str:
+        """Like `describe`, with counts from a longer stream that began with this table."""
+        skipped = [name for name in self.names if name not in used and name != self.label]
+        parts = [f"{self.source}: {_count(rows, 'row')}", f"{_count(len(used), 'column')} used ({_some(used)})"]
+        if self.label is not None and self.label not in used:
+            parts.append(f"rows labelled by {self.label}")
+        if skipped:
+            parts.append(f"{len(skipped)} skipped ({_some(skipped)})")
+        parts.append(_count(gaps, "missing cell"))
+        if self.spelling.decimal == ",":
+            parts.append("decimal commas")
+        if self.ignored:
+            parts.append(f"{_count(self.ignored, 'line')} of titles or notes ignored")
+        return ", ".join(parts)
+
+    @cached_property
+    def _parsed(self) -> dict[str, tuple[Floats, list[int]]]:
+        return {}
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _counters(self) -> list[str]:
+        numbers = [name for name, kind in self.kinds.items() if kind == "number"]
+        likely = [name for name in numbers if _COUNTER.fullmatch(name)]
+        counters = [name for name in likely if name.lower() == "id" or self._rises(name)]
+        return counters if len(counters) < len(numbers) else counters[:-1]
+
+    def _rises(self, name: str) -> bool:
+        values = self.parse(name)[0]
+        return bool((np.diff(values[~np.isnan(values)]) >= 0).all())
+
+    def _column(self, name: str) -> Column:
+        return self.columns[self._positions[name]]
+
+    def _kind(self, column: Column) -> str:
+        if isinstance(column, np.ndarray):
+            return "gap" if np.isnan(column).all() else "number"
+        return self.spelling.column_kind(column)
+
+    def _gaps(self, name: str) -> int:
+        if self.kinds[name] == "number":
+            return int(np.isnan(self.parse(name)[0]).sum())
+        return sum(map(self.spelling.is_gap, self.text(name)))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names if len(names) <= 6 else [*names[:3], "...", names[-1]])
+
+
+def read(source: Source, reading: Reading | None = None) -> Table:
+    """A whole file, or standard input if `source` is "-"."""
+    return from_bytes(files.read_bytes(source), files.name_of(source), reading or Reading())
+
+
+def from_bytes(content: bytes, name: str, reading: Reading) -> Table:
+    if not matrices.is_binary(content):
+        return from_text(
+            files._decode(files._decoder(content, name, reading.encoding), content, name, True), name, reading
+        )
+    values, fields = matrices.matrix(content, name, reading.variable)
+    if reading.transpose:
+        values, fields = values.T, ()
+    names = sniffing.column_names(fields or [""] * values.shape[1])
+    return Table(
+        name, names, list(values.T), np.arange(1, len(values) + 1), bool(fields), Spelling(".", reading.missing)
+    )
+
+
+def from_text(text: str, name: str, reading: Reading) -> Table:
+    require_memory(16 * len(text), f"reading {name}", "split it, or save it as .npy")
+    text = records.unix_lines(text).rstrip("\n\x1a") + "\n"
+    if reading.transpose:
+        text, reading = sniffing.transposed(text, name, reading)
+    found = sniffing.sniff(text.split("\n") if text.lstrip()[:1] == "{" else text.split("\n", sniffing.SAMPLE), reading)
+    if found is None:
+        raise InputError(f"{name} is empty; check the file")
+    problems: dict[int, str] = {}
+    body = text.split("\n", found.start)[-1]
+    rows = found.splitter.split(body, found.start + 1, problems.__setitem__)
+    spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, reading)
+    kept = _above_footnotes(rows, spelling)
+    if problems:
+        lines = text.split("\n")
+        for line, problem in problems.items():
+            is_footnote = (
+                kept and line > rows.lines[kept - 1] and re.match(r"\W*[^\W\d]+\W+\w|\(\d+ rows", lines[line - 1])
+            )
+            if not is_footnote or (found.splitter.delimiter or '"') in lines[line - 1].replace(", ", "").replace(
+                " ", ""
+            ):
+                raise InputError(f"{name}, line {line}: {problem}")
+    if not kept or not found.names:
+        raise InputError(f"{name} has a header and no rows; check the file")
+    ignored = found.ignored + len(problems) + len(rows.lines) - kept
+    return Table(
+        name, found.names, [cells[:kept] for cells in rows.columns], rows.lines[:kept], found.named, spelling, ignored
+    )
+
+
+def _above_footnotes(rows: records.Records, spelling: Spelling) -> int:
+    """How many rows remain without the totals and notes that spreadsheets put under a column of dates or numbers."""
+    kept = len(rows.lines)
+    if len(rows.columns) < 2 or kept < 3:
+        return kept
+    first, *others = rows.columns
+    typed = spelling.column_kind(first) != "text"
+    while kept > 1 and spelling.kind(first[kept - 1]) == "text":
+        alone = not any(column[kept - 1].strip() for column in others)
+        if not (
+            (typed and alone) or (_SUMMARY.fullmatch(first[kept - 1].strip()) and first.count(first[kept - 1]) == 1)
+        ):
+            break
+        kept -= 1
+    return kept
