@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from inferlab.core.emissions.base import Emission
+from inferlab.core.emissions.bernoulli import Bernoulli
 from inferlab.core.emissions.categorical import Categorical
+from inferlab.core.emissions.gaussian import Gaussian
 from inferlab.core.errors import unknown
 
-__all__ = ["Categorical", "Emission", "from_json", "named", "to_json"]
+__all__ = ["Bernoulli", "Categorical", "Emission", "Gaussian", "from_json", "named", "to_json"]
 
-KINDS: list[type[Emission]] = [
-    Categorical,
-]
+KINDS: list[type[Emission]] = [Categorical, Gaussian, Bernoulli]
 
 
 def named(kind: str) -> type[Emission]:

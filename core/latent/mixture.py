@@ -1,0 +1,287 @@
+"""Mixtures of Gaussians: build one or fit one, then score, assign and sample."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from inferlab.core import em
+from inferlab.core.arrays import Floats, Ints, distributions, log, log_dirichlet, reestimate, unchecked
+from inferlab.core.emissions.gaussian import Gaussian, rows_of
+from inferlab.core.errors import InputError, require_memory
+from inferlab.core.io import models
+
+RESTARTS = 4
+_BLOCK_CELLS = 2**16
+_NEGLIGIBLE = -300.0  # a share with a log below this is 0, which keeps later products out of the subnormal range
+
+
+class Sample(NamedTuple):
+    observations: Floats
+    components: Ints
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Mixture:
+    """p(x) = Σ_k weights[k] N(x; means[k], covariances[k]). Immutable.
+
+    Methods take (N, D) rows, or (N,) for one column. NaN marks a missing value, which is marginalised.
+    """
+
+    kind = "mixture"
+
+    weights: Floats
+    emission: Gaussian
+
+    def __init__(self, weights: ArrayLike, emission: Gaussian) -> None:
+        self.__dict__.update(weights=distributions("weights", weights, 1), emission=emission)
+        if not isinstance(emission, Gaussian):
+            raise InputError("emission must be Gaussian(means, covariances)")
+        if emission.states != self.components:
+            raise InputError(f"there are {self.components} weights for {emission.states} Gaussians")
+
+    @property
+    def components(self) -> int:
+        return len(self.weights)
+
+    @property
+    def means(self) -> Floats:
+        return self.emission.means
+
+    @property
+    def covariances(self) -> Floats:
+        return self.emission.covariances
+
+    @property
+    def parameter_count(self) -> int:
+        return self.components - 1 + self.emission.parameter_count
+
+    def log_likelihood(self, x: Any) -> float:
+        """Σ log p(row)."""
+        return float(self.log_density(x).sum())
+
+    def log_density(self, x: Any) -> Floats:
+        """(N,) log p(row)."""
+        return self.posterior(self.emission.encode(x))[1]
+
+    def responsibilities(self, x: Any) -> Floats:
+        """(N, K) P(component | row)."""
+        return self.posterior(self.emission.encode(x))[0]
+
+    def predict(self, x: Any) -> Ints:
+        """(N,) the likeliest component of each row."""
+        return np.asarray(self.responsibilities(x).argmax(axis=1))
+
+    def log_joint(self, x: Any) -> Floats:
+        """(N, K) log p(row, component)."""
+        return self.emission.log_density(x) + log(self.weights)
+
+    def posterior(self, data: Floats) -> tuple[Floats, Floats]:
+        """The E step for encoded rows: (N, K) responsibilities and (N,) log-densities."""
+        require_memory(8 * len(data) * self.components, "the table of responsibilities", "use fewer rows")
+        table, densities = self.emission.evidence(data)[0].T, np.empty(len(data))
+        weights, step = log(self.weights)[:, None], max(_BLOCK_CELLS // self.components, 64)
+        for begin in range(0, len(data), step):
+            block = table[:, begin : begin + step]
+            block += weights
+            largest = block.max(axis=0)
+            block -= largest
+            np.exp(np.maximum(block, _NEGLIGIBLE, out=block), out=block)
+            block -= np.exp(_NEGLIGIBLE)
+            totals = block.sum(axis=0)
+            block *= 1 / totals
+            densities[begin : begin + step] = largest + np.log(totals)
+        return table.T, densities
+
+    def sample(self, count: int, seed: int | np.random.Generator = 0) -> Sample:
+        """`count` rows, and the components behind them."""
+        if count < 0:
+            raise InputError(f"count must be at least 0, not {count}")
+        require_memory(48 * count, f"a sample of {count:,} rows", "ask for fewer")
+        generator = np.random.default_rng(seed)
+        components = generator.choice(self.components, count, p=self.weights)
+        return Sample(self.emission.sample(components, generator), components)
+
+    def reordered(self, order: Ints) -> Self:
+        """The same model, with component order[k] renumbered k."""
+        return type(self)(self.weights[order], self.emission.select(order))
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        models.save(self, path, overwrite=overwrite)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"weights": self.weights.tolist(), "emission": {"kind": self.emission.kind, **self.emission.to_json()}}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(fields["weights"], Gaussian.from_json(fields["emission"]))
+
+
+def load(path: str | PathLike[str]) -> Mixture:
+    """Read a model that `Mixture.save` wrote, or one written by hand."""
+    model: Mixture = models.load(path, kind="mixture").model
+    return model
+
+
+@dataclass(frozen=True)
+class Update:
+    """The statistics of an E step, reduced to the model that they lead to, so that no run holds an (N, K) table."""
+
+    counts: Floats
+    emission: Gaussian
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """The EM problem for encoded rows. `pooled` is the emission that random starts are made from."""
+
+    data: Floats
+    pooled: Gaussian
+    pseudocount: float
+
+    @property
+    def observations(self) -> int:
+        return len(self.data)
+
+    def expect(self, model: Mixture) -> em.Expectation:
+        shares, densities = model.posterior(self.data)
+        update = Update(shares.sum(axis=0), model.emission.refit(self.data, shares))
+        return em.Expectation(float(densities.sum()), update, self.log_prior(model))
+
+    def maximise(self, model: Mixture, statistics: Update) -> Mixture:
+        weights = reestimate(statistics.counts, model.weights, self.pseudocount)
+        return unchecked(Mixture, weights=weights, emission=statistics.emission)
+
+    def log_prior(self, model: Mixture) -> float:
+        return log_dirichlet(model.weights, self.pseudocount) + model.emission.log_prior()
+
+    def starts(self, components: int, restarts: int, seed: int) -> list[Mixture]:
+        """Random models to start from. One component has one optimum, and needs no restarts."""
+        if not isinstance(components, int | np.integer) or components < 1:
+            raise InputError(f"components must be a whole number from 1, not {components}")
+        if components > self.observations:
+            raise InputError(f"{components} components need as many rows, and there are {self.observations}; use fewer")
+        generators = em.generators(seed, restarts, components)[: 1 if components == 1 else None]
+        weights = np.full(components, 1 / components)
+        return [Mixture(weights, self.pooled.scattered(self.data, components, generator)) for generator in generators]
+
+    def collapsed(self, model: Mixture) -> Ints:
+        """The components that have shrunk to the floor around too few rows to estimate a covariance from."""
+        needed = model.emission.width + 1 if model.emission.covariance == "full" else 2
+        few = model.weights * self.observations < needed + 0.5
+        return np.flatnonzero(few & model.emission.on_floor().any(axis=1) & (model.emission.covariance != "tied"))
+
+    def summarise(self, restarts: Sequence[em.Step[Mixture]], sort: bool = True) -> em.Fit[Mixture]:
+        """The best restart that did not collapse, if there is one, with its components from heaviest to lightest."""
+        sound = [step for step in restarts if not len(self.collapsed(step.model))] or restarts
+        model = em.best(sound).model
+        model = model.reordered(np.argsort(-model.weights, kind="stable")) if sort else model
+        counts = model.weights * self.observations
+        notes = [f"component {k} is unused; try fewer components" for k in np.flatnonzero(counts < 1e-3)]
+        notes += [
+            f"component {k} has collapsed onto {counts[k]:.0f} of the rows; try fewer components, or a prior"
+            for k in self.collapsed(model)
+            if counts[k] >= 1e-3
+        ]
+        if em.best(sound) is not em.best(restarts):
+            notes.append("a restart that scored higher by collapsing onto a few rows was set aside")
+        fitted = em.summarise(self, sound, model, model.parameter_count, notes + model.emission.notes("component"))
+        return dataclasses.replace(fitted, restart_objectives=tuple(step.objective for step in restarts))
+
+
+def prepare(x: Any, *, initial: Mixture | None = None, pseudocount: float | None = None, **options: Any) -> Clustering:
+    """Check the data once, for any number of fits. Rows with nothing in them are left out.
+
+    `options` are covariance, columns, floor, min_variance and prior; see `Gaussian.bounded`. `pseudocount` is added to
+    each component's count, and is by default the prior's strength.
+    """
+    data = rows_of(x) if initial is None else initial.emission.encode(x)
+    if (blank := np.isnan(data).all(axis=1)).any():
+        data = rows_of(data[~blank])
+    if not len(data):
+        raise InputError("there is nothing to fit: give at least one row with a value in it")
+    if initial is None:
+        pooled = Gaussian.pooled(data, **options)
+    elif options.pop("covariance", initial.emission.covariance) != initial.emission.covariance:
+        raise InputError(f"the initial model has {initial.emission.covariance} covariances; leave covariance out")
+    else:
+        pooled = initial.emission.bounded(data, **options) if options else initial.emission.adapted(data)
+    if pseudocount is None:
+        pseudocount = pooled.prior.strength if pooled.prior else 0.0
+    if not 0 <= pseudocount < math.inf:
+        raise InputError(f"pseudocount must be at least 0, not {pseudocount}")
+    return Clustering(data, pooled, pseudocount)
+
+
+def _starts(
+    problem: Clustering, components: int | None, initial: Mixture | None, restarts: int, seed: int
+) -> list[Mixture]:
+    if initial is not None and components in (None, initial.components):
+        return [Mixture(initial.weights, problem.pooled)]
+    if initial is None and components is not None:
+        return problem.starts(components, restarts, seed)
+    raise InputError("say how many components to fit with components=, or else give a model as initial=")
+
+
+def fit(
+    x: Any,
+    components: int | None = None,
+    *,
+    initial: Mixture | None = None,
+    restarts: int = RESTARTS,
+    seed: int = 0,
+    max_iterations: int = em.Stopping.max_iterations,
+    tolerance: float | None = em.Stopping.tolerance,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    progress: em.Progress | None = None,
+    **options: Any,
+) -> em.Fit[Mixture]:
+    """EM from `restarts` k-means starts in parallel, or from `initial`. `options` are those of `prepare`.
+
+    With a prior this is MAP-EM, and the objective is the log-likelihood plus the log prior.
+    """
+    problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
+    starts = _starts(problem, components, initial, restarts, seed)
+    return problem.summarise(em.climb(problem, [starts], stopping, executor, jobs, progress)[0], sort=initial is None)
+
+
+def fit_steps(
+    x: Any,
+    components: int | None = None,
+    *,
+    initial: Mixture | None = None,
+    restarts: int = RESTARTS,
+    seed: int = 0,
+    max_iterations: int = em.Stopping.max_iterations,
+    tolerance: float | None = em.Stopping.tolerance,
+    **options: Any,
+) -> Iterator[em.Step[Mixture]]:
+    """Every iteration that `fit` would make, one restart after another."""
+    problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
+    return em.steps(problem, _starts(problem, components, initial, restarts, seed), stopping)
+
+
+def sweep(
+    x: Any,
+    components: Iterable[int],
+    *,
+    restarts: int = RESTARTS,
+    seed: int = 0,
+    max_iterations: int = em.Stopping.max_iterations,
+    tolerance: float | None = em.Stopping.tolerance,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    progress: em.Progress | None = None,
+    **options: Any,
+) -> list[em.Fit[Mixture]]:
+    """What `fit` gives for each number of components, with all sizes and restarts sharing one pool."""
+    problem, stopping = prepare(x, **options), em.Stopping(max_iterations, tolerance)
+    groups = [problem.starts(count, restarts, seed) for count in components]
+    return [problem.summarise(ends) for ends in em.climb(problem, groups, stopping, executor, jobs, progress)]
