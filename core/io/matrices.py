@@ -25,7 +25,7 @@ def variables(content: bytes, name: str) -> dict[str, Any]:
         if content.startswith(_MATLAB):
             from scipy.io import loadmat
 
-            found = loadmat(io.BytesIO(content), simplify_cells=True)
+            found = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
             return {key: value for key, value in found.items() if not key.startswith("__")}
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         return {"array": loaded} if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded.files}

@@ -96,7 +96,9 @@ class Stream:
             if not good.all():
                 values, rows = values[good], rows[good]
                 labels = (
-                    None if labels is None else [table.cell(table.names[label or 0], at) for at in np.flatnonzero(good)]
+                    None
+                    if labels is None
+                    else [table.cell(table.names[label or 0], at) for at in np.flatnonzero(good).tolist()]
                 )
             self.gaps += int(np.isnan(values).sum())
             if len(rows):
@@ -187,7 +189,7 @@ class Stream:
         if encoding is None and first_line.isascii() and b"\0" not in first_line:
             encoding = "utf-8"
         whole = piece[: len(piece) // 2 * 2] if b"\0" in first_line else piece[: piece.rfind(b"\n") + 1] or piece
-        decoder = files._decoder(whole, self._source, encoding)
+        decoder = files.decoder(whole, self._source, encoding)
         decoder.errors = "replace"
         return decoder
 

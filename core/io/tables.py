@@ -197,9 +197,7 @@ def read(source: Source, reading: Reading | None = None) -> Table:
 
 def from_bytes(content: bytes, name: str, reading: Reading) -> Table:
     if not matrices.is_binary(content):
-        return from_text(
-            files._decode(files._decoder(content, name, reading.encoding), content, name, True), name, reading
-        )
+        return from_text(files.decode(content, name, reading.encoding), name, reading)
     values, fields = matrices.matrix(content, name, reading.variable)
     if reading.transpose:
         values, fields = values.T, ()

@@ -115,13 +115,13 @@ class Watch:
     ) -> None:
         from inferlab.tui.screens.lab import Opening
 
-        self._held = held = deque(maxlen=_HELD)
+        self._held = deque(maxlen=_HELD)
         feed = Feed(self.stream, names, check)
         with suppress(click.exceptions.Exit):
             launch.run(
                 Opening(lab, values, dataclasses.replace(inputs, live=feed), must_open=True), self.glyphs, self.theme
             )
-        for show in held.copy():
+        for show in self._held.copy():
             show()
         if feed.failure:
             raise feed.failure
