@@ -7,7 +7,6 @@ for block in stream.blocks(names):          # block.values, block.rows, block.la
 stream.describe()
 """
 
-import codecs
 import io
 import itertools
 import os
@@ -163,17 +162,18 @@ class Stream:
 
     def _whole_lines(self, pieces: Iterator[bytes]) -> Iterator[str]:
         """Text that ends at a line end. An empty text marks the start of a new file."""
-        decoder: io.IncrementalNewlineDecoder | None = None
-        rest = ""
+        decode: Callable[[bytes, bool], str] | None = None
+        newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
         for piece in itertools.chain(pieces, [_NEW_FILE]):
             if piece == _NEW_FILE:
                 if rest.strip("\x1a"):
                     yield f"{rest}\n"
-                decoder, rest = None, ""
+                newlines.reset()
+                decode, rest = None, ""
                 yield ""
                 continue
-            decoder = decoder or io.IncrementalNewlineDecoder(self._decoder(piece), translate=True)
-            text = rest + decoder.decode(piece)
+            decode = decode or self._decoder(piece)
+            text = rest + newlines.decode(decode(piece, False))
             end = text.rfind("\n") + 1
             if len(piece) == PIECE and text.count('"', 0, end) % 2:  # a quoted cell may go on in the next piece
                 opening = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
@@ -182,16 +182,14 @@ class Stream:
             if end:
                 yield text[:end]
 
-    def _decoder(self, piece: bytes) -> codecs.IncrementalDecoder:
+    def _decoder(self, piece: bytes) -> Callable[[bytes, bool], str]:
         """A stray byte must spoil one row at most, so it neither decides the encoding nor raises."""
         encoding = self._reading.encoding
         first_line = piece.partition(b"\n")[0]
         if encoding is None and first_line.isascii() and b"\0" not in first_line:
             encoding = "utf-8"
         whole = piece[: len(piece) // 2 * 2] if b"\0" in first_line else piece[: piece.rfind(b"\n") + 1] or piece
-        decoder = files.decoder(whole, self._source, encoding)
-        decoder.errors = "replace"
-        return decoder
+        return files.decoder(whole, self._source, encoding)
 
     def _pieces(self) -> Iterator[bytes]:
         while True:
