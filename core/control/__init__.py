@@ -1,0 +1,1 @@
+"""Markov decision processes, reinforcement learning, and worlds to learn in."""

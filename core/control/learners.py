@@ -1,0 +1,281 @@
+"""Model-free control: SARSA, Q-learning and Monte Carlo, in a world of ours or any with Gymnasium's interface."""
+
+import copy
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from inferlab.core.arrays import Floats, Ints
+from inferlab.core.compiled import borrowing
+from inferlab.core.control import updates
+from inferlab.core.control.tiles import Tiles, encode
+from inferlab.core.control.updates import Memory, Rule, begin, observe
+from inferlab.core.control.worlds import pendulum
+from inferlab.core.control.worlds.base import ENDLESS, World
+from inferlab.core.control.worlds.finite import FiniteWorld, Table, draw
+from inferlab.core.errors import InputError, require_memory, unknown
+
+ALGORITHMS = ("sarsa", "q-learning", "monte-carlo")
+
+
+@dataclass(frozen=True)
+class Method:
+    """After e episodes, a number with half-life h has fallen to 1 / (1 + e/h) of itself."""
+
+    algorithm: str = "q-learning"
+    step_size: float = 0.1  # α
+    discount: float = 0.99  # γ
+    exploration: float = 0.1  # ε, the chance of a random action
+    trace_decay: float = 0.0  # λ; Monte Carlo has no use for it
+    step_size_half_life: float = math.inf
+    exploration_half_life: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.algorithm not in ALGORITHMS:
+            raise unknown("algorithm", self.algorithm, ALGORITHMS)
+        for name in ("discount", "exploration", "trace_decay"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
+        if not (0 <= self.step_size < math.inf and self.step_size_half_life > 0 and self.exploration_half_life > 0):
+            raise InputError("step_size must be finite and at least 0, and a half-life must be above 0")
+
+    @property
+    def rule(self) -> Rule:
+        _, *numbers = vars(self).values()
+        return Rule(ALGORITHMS.index(self.algorithm), *map(float, numbers))
+
+    @property
+    def greedy(self) -> Self:
+        """The same, neither exploring nor learning."""
+        return dataclasses.replace(self, step_size=0.0, exploration=0.0)
+
+
+class Learner:
+    """An agent part-way through `episodes` of training. Observations are whole numbers, or else `tiles` codes them.
+
+    Every Q starts at `initial`; a high one makes untried actions tempting. `cap` limits an episode in a world that
+    sets no limit. `curve` averages the returns into at most `points`.
+    """
+
+    def __init__(
+        self,
+        world: Any,
+        method: Method | None = None,
+        episodes: int = 1000,
+        *,
+        tiles: Tiles | None = None,
+        initial: float = 0.0,
+        seed: int = 0,
+        cap: int = 1000,
+        points: int = 100,
+    ) -> None:
+        if min(episodes, cap, points) < 1 or seed < 0:
+            raise InputError("episodes, cap and points must be at least 1, and seed at least 0")
+        self.world, self.method, self.episodes, self.tiles, self.seed = world, method or Method(), episodes, tiles, seed
+        features, actions, self.cap = _sizes(world, tiles, cap)
+        tilings = tiles.tilings if tiles else 1
+        require_memory(16 * features * actions, "the table of weights", "use fewer bins or tilings")
+        self.memory = Memory(
+            np.full((features, actions), initial / tilings),
+            np.zeros((features, actions), dtype=np.int64),
+            np.zeros((self.cap + 1, tilings), dtype=np.int64),
+            np.zeros(self.cap + 1, dtype=np.int64),
+            np.zeros(self.cap + 1),
+            np.zeros(1, dtype=updates.TALLY),
+        )
+        self.rng = np.random.default_rng([seed, 1])  # not the stream that the same seed gives a world
+        self.outcomes = np.zeros(self.cap + 1, dtype=np.int64)  # in a finite world, what led to each step's state
+        self.place = np.zeros(2)  # where the pendulum is
+        self._potential = 0.0
+        self._batch = -(-episodes // points)
+        self._scores = np.zeros(episodes // self._batch)
+
+    @property
+    def tally(self) -> Any:
+        return self.memory.tally[0]
+
+    @property
+    def done(self) -> bool:
+        return bool(self.tally["episodes"] >= self.episodes or self.tally["diverged"])
+
+    @property
+    def batch_ends(self) -> Ints:
+        return self._batch * np.arange(1, len(self._scores) + 1)
+
+    @property
+    def curve(self) -> tuple[Ints, Floats]:
+        """The episode that ends each finished batch, and the batch's mean return."""
+        means = self._scores[: self.tally["episodes"] // self._batch] / self._batch
+        return self.batch_ends[: len(means)], means
+
+    def action_values(self, observation: Any) -> Floats:
+        return np.asarray(self.memory.weights[self._features(observation)].sum(axis=0))
+
+    def act(self, observation: Any) -> int:
+        """The greedy action."""
+        return int(self.action_values(observation).argmax())
+
+    def run(self, ticks: int = ENDLESS, until: int | None = None) -> Self:
+        """Train in place for `ticks` (a step, or the start of an episode), but not beyond episode `until`."""
+        until = int(self.episodes if until is None else until)
+        plan = (
+            self.memory,
+            self.method.rule,
+            self.rng,
+            self._scores,
+            self._batch,
+            int(self.tally["ticks"]) + ticks,
+            until,
+        )
+        if isinstance(self.world, FiniteWorld) and self.tiles is None:
+            _in_finite_world(self.world.table, self.outcomes, *plan)
+        elif type(self.world) is pendulum.Pendulum and self.tiles is not None:
+            _on_pendulum(self.world.torque, self.world.shaping, self.tiles, self.place, *plan)
+        else:
+            self._in_any_world(*plan)
+        return self
+
+    def copy(self) -> Self:
+        """An independent learner. It shares the world, whose own state the compiled loops never use."""
+        return copy.deepcopy(self, {id(shared): shared for shared in (self.world, self.tiles, self.method)})
+
+    def greedy_return(self, episodes: int = 10) -> float:
+        """The mean return with no exploring: exact in a finite world of ours, and otherwise over `episodes`."""
+        if isinstance(self.world, FiniteWorld) and self.tiles is None:
+            weights = self.memory.weights
+            return self.world.expected_return(weights == weights.max(axis=1, keepdims=True))
+        world = copy.deepcopy(self.world) if self.tally["playing"] else self.world
+        judge = Learner(
+            world, self.method.greedy, episodes, tiles=self.tiles, seed=self.seed + 1, cap=self.cap, points=1
+        )
+        judge.memory.weights[:] = 0 if self.tally["diverged"] else self.memory.weights
+        return float(judge.run().curve[1][0])
+
+    def _features(self, observation: Any) -> Any:
+        if self.tiles:
+            return self.tiles.active(observation)
+        space = getattr(self.world, "observation_space", None)
+        if spaces := getattr(space, "spaces", None):
+            places = [part - one.start for part, one in zip(observation, spaces, strict=True)]
+            return [np.ravel_multi_index(places, [one.n for one in spaces])]
+        return [observation - getattr(space, "start", 0)]
+
+    def _in_any_world(
+        self, memory: Memory, rule: Rule, rng: np.random.Generator, scores: Floats, batch: int, stop: int, until: int
+    ) -> None:
+        tally, first_action = self.tally, getattr(getattr(self.world, "action_space", None), "start", 0)
+        while _due(tally, stop, until):
+            if not tally["playing"]:
+                observation, info = self.world.reset(seed=None if tally["ticks"] else self.seed)
+                memory.features[0], self._potential = self._features(observation), info.get("potential", 0.0)
+                begin(memory, rule, rng)
+                continue
+            t = tally["t"]
+            observation, reward, terminated, truncated, info = self.world.step(int(memory.actions[t] + first_action))
+            memory.features[t + 1] = self._features(observation)
+            before, self._potential = self._potential, 0.0 if terminated else info.get("potential", 0.0)
+            bonus = float(rule.discount * self._potential - before)
+            observe(memory, rule, float(reward), bonus, bool(terminated), bool(truncated or t + 1 == self.cap), rng)
+            _record(tally, scores, batch)
+
+
+def train(world: Any, method: Method | None = None, episodes: int = 1000, **options: Any) -> Learner:
+    """A trained learner. `options` are those of `Learner`."""
+    learner = Learner(world, method, episodes, **options).run()
+    if learner.tally["diverged"]:
+        raise InputError(f"the values diverged in episode {learner.tally['episodes'] + 1}; lower the step size")
+    return learner
+
+
+def _sizes(world: Any, tiles: Tiles | None, cap: int) -> tuple[int, int, int]:
+    """How many features and actions there are, and the most steps in an episode."""
+    if isinstance(world, World):
+        states, actions, cap = len(getattr(world, "states", ())), len(world.actions), world.cap
+    else:
+        parts = getattr(world.observation_space, "spaces", [world.observation_space])
+        states, actions = math.prod(_count(part) for part in parts), _count(world.action_space)
+        cap = getattr(getattr(world, "spec", None), "max_episode_steps", None) or cap
+    if not actions:
+        raise InputError("these learners need a discrete set of actions; wrap the environment to give it one")
+    if not (tiles or states):
+        raise InputError("this world's observations are continuous; pass tiles=tiles.covering(low, high, bins)")
+    if tiles and isinstance(world, pendulum.Pendulum) and len(tiles.low) != 2:
+        raise InputError(f"the pendulum needs tiles over 2 dimensions, not {len(tiles.low)}")
+    return tiles.size if tiles else states, actions, cap
+
+
+def _count(space: Any) -> int:
+    """The size of a Discrete space, and 0 for any other."""
+    return int(getattr(space, "n", 0)) if getattr(space, "shape", None) == () else 0
+
+
+@borrowing
+def _record(tally: Any, scores: Floats, batch: int) -> None:
+    if not tally["playing"] and tally["episodes"] <= len(scores) * batch:
+        scores[(tally["episodes"] - 1) // batch] += tally["score"]
+
+
+@borrowing
+def _due(tally: Any, stop: int, until: int) -> bool:
+    return bool(tally["ticks"] < stop and tally["episodes"] < until and not tally["diverged"])
+
+
+@borrowing
+def _in_finite_world(
+    table: Table,
+    outcomes: Ints,
+    memory: Memory,
+    rule: Rule,
+    rng: np.random.Generator,
+    scores: Floats,
+    batch: int,
+    stop: int,
+    until: int,
+) -> None:
+    tally, features = memory.tally[0], memory.features
+    while _due(tally, stop, until):
+        if tally["playing"]:
+            t = tally["t"] + 1
+            row = features[t - 1, 0] * memory.weights.shape[1] + memory.actions[t - 1]
+        else:
+            t, row = 0, len(table.starts) - 2
+        outcomes[t] = outcome = draw(table.starts, table.running, row, rng)
+        features[t, 0] = state = table.targets[outcome]
+        if t:
+            observe(memory, rule, table.rewards[outcome], 0.0, table.ends[state], t + 1 == len(features), rng)
+            _record(tally, scores, batch)
+        else:
+            begin(memory, rule, rng)
+
+
+@borrowing
+def _on_pendulum(
+    torque: float,
+    shaping: float,
+    tiles: Tiles,
+    place: Floats,
+    memory: Memory,
+    rule: Rule,
+    rng: np.random.Generator,
+    scores: Floats,
+    batch: int,
+    stop: int,
+    until: int,
+) -> None:
+    tally, after = memory.tally[0], pendulum.potential(place, shaping)
+    while _due(tally, stop, until):
+        if tally["playing"]:
+            t, reward = tally["t"] + 1, pendulum.swing(place, memory.actions[tally["t"]], torque)
+        else:
+            t, reward = 0, 0.0
+            pendulum.hang(place, rng)
+        encode(tiles, place, memory.features, t)
+        before, after = after, pendulum.potential(place, shaping)
+        if t:
+            observe(memory, rule, reward, rule.discount * after - before, False, t + 1 == len(memory.features), rng)
+            _record(tally, scores, batch)
+        else:
+            begin(memory, rule, rng)

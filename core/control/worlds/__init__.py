@@ -1,0 +1,1 @@
+"""Simulated worlds with Gymnasium's `reset` and `step`. None of them draws anything."""

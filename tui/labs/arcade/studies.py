@@ -1,0 +1,195 @@
+"""Many trainings at once: three methods compared, and each parameter swept."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from inferlab.core.control.learners import ALGORITHMS
+from inferlab.core.experiments.arcade import SWEPT, Comparison, Sweep, Training, episodes_of, matching, world_named
+from inferlab.tui.figures import (
+    Cell,
+    Chart,
+    Column,
+    Explanation,
+    Grid,
+    Key,
+    Layout,
+    Pane,
+    Row,
+    Rule,
+    Series,
+    Term,
+    joined,
+    number,
+    series_role,
+)
+from inferlab.tui.lab import Scene
+from inferlab.tui.labs.arcade.games import GAMES
+from inferlab.tui.labs.arcade.play import NAMES, return_range
+
+Compared = Scene[Comparison, tuple[Training, ...]]
+Swept = Scene[Sweep, tuple[Training, ...]]
+SYMBOLS = {"step_size": "α", "discount": "γ", "exploration": "ε"}
+_MEASURES = {
+    "training": "The mean return over the last tenth of training, exploring included.",
+    "greedy": "The exact expected return of the final policy with no exploring, by dynamic programming.",
+}
+
+
+def finals(at: Compared | Swept, measure: str, **changes: Any) -> list[float]:
+    """How each seed's training ended."""
+    return [float(getattr(one, measure)[-1]) for one in matching(at.state, at.run.settings, **changes)]
+
+
+def _mean(at: Compared | Swept, measure: str, **changes: Any) -> Cell:
+    if not (results := finals(at, measure, **changes)):
+        return Cell(None)
+    mean = float(np.mean(results))
+    return Cell(mean, number(round(mean, 3), 3), key=(measure, *changes.items()))
+
+
+def explain(at: Compared | Swept, key: Key) -> Explanation:
+    measure, *changes = key
+    results = finals(at, str(measure), **dict(changes))  # type: ignore[arg-type]
+    terms = [Term(f"seed {at.run.settings.seed + count}", result) for count, result in enumerate(results)]
+    parts = ["(", *joined(" + ", terms), ") / ", Term("seeds", len(terms))]
+    return Explanation(
+        f"{measure} return", float(np.mean(results)), _MEASURES[str(measure)], "the mean of the seeds", parts
+    )
+
+
+def _chart(at: Compared | Swept, series: Sequence[Series], x_label: str, **axes: Any) -> Chart:
+    """Returns too low for the axis are drawn along its floor."""
+    world = world_named(at.run.settings.world)
+    low, high = return_range(world)
+    held = [Series(one.x, np.clip(one.y, low, high), one.label, role=one.role) for one in series]
+    return Chart(held, x_label, y_range=(low, high), rules=[Rule("y", world.optimum, "best")], **axes)
+
+
+def table(at: Compared) -> Pane:
+    world, rows = world_named(at.run.settings.world), []
+    for place, name in enumerate(ALGORITHMS):
+        greedy = finals(at, "greedy", algorithm=name)
+        means = [_mean(at, measure, algorithm=name) for measure in _MEASURES]
+        extremes = [Cell(pick(greedy), number(pick(greedy), 3)) if greedy else None for pick in (min, max)]
+        rows.append([Cell(NAMES[name], role=series_role(place)), *means, *extremes])
+    for label, value in (("Dynamic programming", world.optimum), ("Random play", world.aimless)):
+        rows.append([Cell(label), None, Cell(value, number(value, 3)), None, None])
+    grid = Grid(["method", "training", "greedy", "worst seed", "best seed"], rows)
+    return Pane(
+        f"{at.run.settings.world}-methods", f"{GAMES[at.run.settings.world].title}: final returns", grid, size=6
+    )
+
+
+def compared(at: Compared) -> Layout:
+    def curves(measure: str) -> Chart:
+        groups = [matching(at.state, at.run.settings, algorithm=name) for name in ALGORITHMS]
+        series = [
+            Series(group[0].episodes, np.mean([getattr(one, measure) for one in group], axis=0), NAMES[name])
+            for name, group in zip(ALGORITHMS, groups, strict=True)
+            if group
+        ]
+        return _chart(at, series, "episode", x_range=(0, episodes_of(at.run.settings)))
+
+    charts = Row(
+        Pane("training", "Return while training", curves("training")),
+        Pane("greedy", "Return with no exploring", curves("greedy")),
+    )
+    return Column(charts, table(at))
+
+
+def leader(at: Compared, measure: str, among: Sequence[str] = ALGORITHMS) -> str:
+    """The best method, and whether its lead is more than two standard errors."""
+    results = {name: finals(at, measure, algorithm=name) for name in among}
+    first, second = sorted(among, key=lambda name: -float(np.mean(results[name])))[:2]
+    lead = np.mean(results[first]) - np.mean(results[second])
+    if len(results[first]) < 2:
+        return f"{NAMES[first]} leads on one seed"
+    error = np.sqrt(sum(np.var(results[name], ddof=1) / len(results[name]) for name in (first, second)))
+    return f"{NAMES[first]} leads" if lead > 2 * error + 1e-9 else f"{NAMES[first]} and {NAMES[second]} are level"
+
+
+def compared_caption(at: Compared) -> str:
+    if not at.run.finished(at.state):
+        return (
+            f"Each method trains on {at.run.settings.seeds} seeds. Left: what it earns as it explores. Right: what "
+            "it has learned."
+        )
+    return (
+        f"While exploring, {leader(at, 'training')}. With exploring off, {leader(at, 'greedy')}. Press w for the next "
+        "game."
+    )
+
+
+def _schedules(name: str) -> dict[str, bool]:
+    return {"fixed": False} if name == "discount" else {"fixed": False, "decaying": True}
+
+
+def _row(at: Swept, name: str, decays: bool, measure: str = "greedy") -> list[Cell]:
+    return [_mean(at, measure, **at.run.case(name, value, decays)) for value in SWEPT[name]]
+
+
+def swept(at: Swept) -> Layout:
+    columns = []
+    for name, values in SWEPT.items():
+        rows = {label: _row(at, name, decays) for label, decays in _schedules(name).items()}
+        places = range(len(values))
+        series = [
+            Series(places, [np.nan if cell.value is None else cell.value for cell in row], label)
+            for label, row in rows.items()
+        ]
+        ticks = [(place, f"{value:g}".replace("0.", ".")) for place, value in enumerate(values)]
+        chart = _chart(at, series, "", x_ticks=ticks, x_range=(0, len(values) - 1))
+        grid = Grid(
+            [SYMBOLS[name], *rows], [[value, *cells] for value, *cells in zip(values, *rows.values(), strict=True)]
+        )
+        title = f"{name.replace('_', ' ').capitalize()} {SYMBOLS[name]}"
+        columns.append((Pane(f"{name}-chart", title, chart), Pane(name, "Greedy return", grid)))
+    charts, tables = zip(*columns, strict=True)
+    return Column(Row(*tables, size=6), Row(*charts))
+
+
+def sweep_table(at: Swept) -> Pane:
+    rows = [
+        [SYMBOLS[name], label, value, training, greedy]
+        for name in SWEPT
+        for label, decays in _schedules(name).items()
+        for value, training, greedy in zip(SWEPT[name], *(_row(at, name, decays, m) for m in _MEASURES), strict=True)
+        if value or not decays
+    ]
+    grid = Grid(["parameter", "schedule", "value", "training", "greedy"], rows)
+    return Pane(f"{at.run.settings.world}-sweep", f"{GAMES[at.run.settings.world].title}: final returns", grid)
+
+
+def best(at: Swept, name: str, decays: bool) -> tuple[float, float]:
+    """The highest greedy return along a sweep, and the value that gave it."""
+    return max((cell.value, value) for cell, value in zip(_row(at, name, decays), SWEPT[name], strict=True))
+
+
+def favourites(at: Swept) -> str:
+    choices = []
+    for name, symbol in SYMBOLS.items():
+        label, decays = max(_schedules(name).items(), key=lambda schedule: best(at, name, schedule[1])[0])
+        choices.append(f"{symbol} {best(at, name, decays)[1]:g}" + f" {label}" * (name != "discount"))
+    return ", ".join(choices)
+
+
+def swept_caption(at: Swept) -> str:
+    settings = at.run.settings
+    opening = f"{NAMES[settings.algorithm]}, {GAMES[settings.world].title.lower()}: one parameter varies at a time. "
+    if not at.run.finished(at.state):
+        return f"{opening}Watch the extremes, and whether letting it decay helps."
+    return f"{opening}Best: {favourites(at)}."
+
+
+def compared_values(at: Compared) -> dict[str, Any]:
+    return {f"final_{m}": {name: _mean(at, m, algorithm=name).value for name in ALGORITHMS} for m in _MEASURES}
+
+
+def swept_values(at: Swept) -> dict[str, Any]:
+    return {
+        f"{name}_{label}": [cell.value for cell in _row(at, name, decays)]
+        for name in SWEPT
+        for label, decays in _schedules(name).items()
+    }

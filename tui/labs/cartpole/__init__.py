@@ -1,0 +1,235 @@
+"""The `cartpole` lab: learning a model from failures, and balancing with it."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from inferlab.core.control import mdp
+from inferlab.core.control.model_based import Boxes, Linear
+from inferlab.core.control.worlds.cartpole import FAILED, SECONDS
+from inferlab.core.errors import InputError
+from inferlab.core.experiments.cartpole import (
+    EXAM_CAP,
+    EXAM_TRIALS,
+    LEARNERS,
+    LONGEST,
+    ByHand,
+    Holding,
+    Learning,
+    Outcome,
+    Seeds,
+    Settings,
+)
+from inferlab.tui.figures import Chart, Grid, Layout, Pane, Row, Section, Series
+from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Scene, Timeline, View
+from inferlab.tui.labs.cartpole import views
+from inferlab.tui.labs.cartpole.views import WINDOW, At
+from inferlab.tui.session import Session
+
+Survey = Scene[Seeds, tuple[dict[str, Outcome], ...]]
+_ENDINGS = {"converged": "quiet", "max_trials": "limit", "balancing": "never"}
+_SKIP = 25  # trials
+_REAL_TIME = round(1 / SECONDS)
+
+
+def _learning_caption(at: At) -> str:
+    trials, agent = at.state, at.state.agent
+    failures = f"{sum(trials.fell)} failure{'s' * (sum(trials.fell) != 1)}"
+    if trials.stop_reason == "max_trials":
+        return f"Stopped at the limit of {trials.max_trials} trials, after {failures}, without having converged."
+    if isinstance(agent, Linear):
+        if trials.stop_reason:
+            return f"After {failures}, it lasted all {trials.cap:,} steps. Press 2 to shove it."
+        if not agent.gain.any():
+            return "It pushes at random, noting what each push does. After a failure it fits a line to all of that."
+        return f"After {failures}, it steers by a linear model fitted to what it saw. Shove it with , and . or press f."
+    if trials.stop_reason:
+        return (
+            f"Converged after {failures}: its model has stopped changing. The last trials averaged "
+            f"{views.running_mean(trials.lengths)[-1]:,.0f} steps. Press 2 to shove it, or m for a quicker learner."
+        )
+    return (
+        "It knows no physics. After each failure it counts which state led to which, and plans again. Press f to "
+        "skip ahead or + to speed up, and watch the curve."
+    )
+
+
+def _holding_caption(at: Scene[Holding, Any]) -> str:
+    failures = sum(at.run.training.fell)
+    return (
+        f"The {at.run.settings.learner} agent, trained on {failures} failure{'s' * (failures != 1)} and learning no "
+        "more. Shove the pole with , and . and see it recover. Press m to try the other agent."
+    )
+
+
+def _hand_caption(at: At) -> str:
+    lengths = at.state.lengths
+    record = f"Last: {lengths[-1]} steps; best: {max(lengths)}." if lengths else f"Real time is {_REAL_TIME} a second."
+    return f"You drive: , pushes left and . right, until you change it. Get the cart under the pole. {record}"
+
+
+def _column(at: Survey, learner: str, field: str) -> list[Any]:
+    return [getattr(result[learner], field) for result in at.state]
+
+
+def _seeds(at: Survey) -> Layout:
+    series = [
+        Series(
+            np.maximum(_column(at, name, "failures"), 1), _column(at, name, "holds"), name, kind="points", marker=mark
+        )
+        for name, mark in zip(LEARNERS, "ox", strict=True)
+    ]
+    x_range = (0.7, max(at.run.settings.max_trials, 1000))
+    chart = Chart(series, "failures", "steps", x_range=x_range, y_range=(5, 2 * EXAM_CAP), log_x=True, log_y=True)
+    rows = [
+        [seed, boxes.failures, _ENDINGS[boxes.stop_reason], round(boxes.holds), linear.failures, round(linear.holds)]
+        for seed, (boxes, linear) in zip(at.run.planned, (result.values() for result in at.state), strict=False)
+    ]
+    table = Grid(["seed", "boxes", "ended", "holds", "linear", "holds"], rows)
+    return Row(
+        Pane("scatter", "How long it holds afterwards", chart),
+        Pane("seeds", "Failures in training; steps held after", table, size=40),
+    )
+
+
+def _seeds_caption(at: Survey) -> str:
+    if not at.state:
+        return "Both learners are trained to the end on each seed, and then examined with learning switched off."
+    failures, holds = _column(at, "boxes", "failures"), _column(at, "boxes", "holds")
+    return (
+        f"Over {len(at.state)} seeds, boxes took a median {np.median(failures):g} failures ({min(failures)} to "
+        f"{max(failures)}), then held for {min(holds):,.0f} to {max(holds):,.0f} steps. Linear took at most "
+        f"{max(_column(at, 'linear', 'failures'))}."
+    )
+
+
+def _values(at: At) -> dict[str, Any]:
+    trials, agent = at.state, at.state.agent
+    named = {
+        "trials": len(trials.lengths),
+        "failures": sum(trials.fell),
+        "lengths": trials.lengths,
+        "recent_mean": (views.running_mean(trials.lengths) or [0.0])[-1],
+        "lean": math.degrees(trials.state[2]),
+        "converged": trials.stop_reason == "converged",
+    }
+    if isinstance(agent, Boxes):
+        row = int(agent.counts.sum(axis=1).argmax())
+        targets = np.flatnonzero(agent.counts[row])
+        busiest = {"state": row // 2 + 1, "push": ("left", "right")[row % 2], "counts": agent.counts[row, targets]}
+        busiest |= {"next": targets + 1, "V": agent.solved.values[targets], "Q": agent.action_values.flat[row]}
+        named |= {"busiest": busiest, "quiet": agent.quiet, "failure_value": agent.solved.values[FAILED]}
+        named |= {"V": agent.solved.values, "failure_Q": agent.action_values[FAILED, 0]}
+    return named | ({"gain": agent.gain, "model": agent.model} if isinstance(agent, Linear) else {})
+
+
+def _survey_values(at: Survey) -> dict[str, Any]:
+    return {f"{name}_{field}": _column(at, name, field) for name in LEARNERS for field in ("failures", "holds")}
+
+
+def _shove(at: At, direction: int) -> Change:
+    if at.state.stop_reason or at.state.over:
+        raise InputError("this run is over; 2 shows the trained agent" if at.state.stop_reason else "the trial is over")
+    return Change(at.run.shoved(at.state, direction))
+
+
+def _skip(at: At) -> Change:
+    if at.state.stop_reason:
+        raise InputError("this run is over; r restarts it")
+    return Change(at.state.copy().run(LONGEST // 10, _SKIP))
+
+
+def _report(session: Session) -> Iterator[Section]:
+    at, survey = session.finish("learn"), session.finish("seeds")
+    trials, settings = at.state, session.settings
+    means = views.running_mean(trials.lengths) or [trials.elapsed]
+    ending = {"converged": "converged", "max_trials": "reached the limit on trials", None: "was still balancing"}
+    yield Section(
+        "Learning curve",
+        f"In this simulation, with seed {settings.seed}, the {settings.learner} learner {ending[trials.stop_reason]} "
+        f"after {sum(trials.fell)} failures and {trials.steps:,} steps. The mean length of the last {WINDOW} trials "
+        f"or fewer is {means[-1]:,.0f} steps; the first trial lasted {means[0]:,.0f}.\n\n"
+        f"The syllabus preset has no cap on a trial, so an agent that never fails never learns or stops. Here the cap "
+        f"is {settings.cap or 'off'}, and {trials.fell.count(False)} trials were cut short by it.",
+        [views.curve(at), *session.section("learn").panes[-1:]],
+    )
+    stops = _column(survey, "boxes", "stop_reason")
+    quick = sum(one["linear"].stop_reason == "converged" and one["linear"].failures <= 5 for one in survey.state)
+    yield session.section(
+        "seeds",
+        f"{session.caption('seeds')} Boxes converged on {stops.count('converged')} of {len(stops)} seeds. Linear "
+        f"lasted a whole trial within 5 failures on {quick}.\n\nConverging means that the estimated model has stopped "
+        f"changing, not that the pole stays up: holds is the median of {EXAM_TRIALS} further trials of at most "
+        f"{EXAM_CAP:,} steps. Stopping value iteration at a change of {settings.tolerance:g} allows an error of "
+        f"{mdp.error_bound(settings.tolerance, settings.discount):.3g} in the values, beside a reward of -1.",
+    )
+
+
+_WATCHING = (
+    Action("shove_left", ",", "", "Shove the pole to the left", lambda at: _shove(at, -1)),
+    Action("shove_right", ".", "shove", "Shove the pole to the right", lambda at: _shove(at, 1)),
+    Action(
+        "learner",
+        "m",
+        "learner",
+        "Start again with the other learner",
+        lambda at: Change(settings={"learner": LEARNERS[1 - LEARNERS.index(at.run.settings.learner)]}),
+    ),
+    Action(
+        "slice",
+        "c",
+        "",
+        "Show the values for the cart's next box",
+        lambda at: Change(settings={"slice": (at.run.settings.slice + 1) % 9}),
+    ),
+)
+_SPEEDS = (1, 10, _REAL_TIME, 250, 1000, 5000, FLAT_OUT)
+LEARNING = Timeline(
+    Learning,
+    "step",
+    speeds=_SPEEDS,
+    speed=_REAL_TIME,
+    values=_values,
+    explain=views.explain,
+    actions=(Action("skip", "f", "skip", f"Skip ahead {_SKIP} trials", _skip), *_WATCHING),
+    report_steps=LONGEST,
+)
+HOLDING = Timeline(
+    Holding, "step", speeds=_SPEEDS, speed=_REAL_TIME, values=_values, explain=views.explain, actions=_WATCHING
+)
+BY_HAND = Timeline(
+    ByHand,
+    "step",
+    speeds=(2, 5, 10, 25, _REAL_TIME),
+    speed=5,
+    autoplay=False,
+    values=_values,
+    actions=[
+        Action(side, key, side, f"Push {side} from now on", act)
+        for side, key, act in (
+            ("left", ",", lambda at: Change(at.run.steered(at.state, 0), play=True)),
+            ("right", ".", lambda at: Change(at.run.steered(at.state, 1), play=True)),
+        )
+    ],
+)
+SEEDS = Timeline(Seeds, "seed", speeds=(1, 10, FLAT_OUT), speed=10, values=_survey_values)
+
+LAB = Lab(
+    "cartpole",
+    Settings(),
+    (
+        View("learn", "Learning to balance", LEARNING, views.learning, _learning_caption),
+        View("shove", "The trained agent", HOLDING, views.holding, _holding_caption),
+        View("hand", "Balancing by hand", BY_HAND, views.by_hand, _hand_caption),
+        View("seeds", "Failures until convergence", SEEDS, _seeds, _seeds_caption),
+    ),
+    "A simulated cart is pushed left or right fifty times a second. A trial fails, with a reward of -1, when the pole "
+    "leans past 12° or the cart passes 2.4 m. The boxes learner sees only which of 162 boxes the position, velocity, "
+    "lean and spin fall in. It counts moves between boxes, solves that model after each trial, and stops once enough "
+    "solves in a row are quiet: done in one sweep. The linear learner sees the four numbers and fits a linear model. "
+    "In the table of values, lean is in degrees and spin in degrees a second, and the present box is underlined.",
+    presets={"syllabus": {"cap": 0}, "linear": {"learner": "linear"}, "gymnasium": {"physics": "gymnasium"}},
+    report=_report,
+)
