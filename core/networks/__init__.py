@@ -1,0 +1,1 @@
+"""Discrete Bayesian networks: exact inference by variable elimination and by junction tree."""
