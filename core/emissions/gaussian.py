@@ -1,7 +1,7 @@
 """Emissions over rows of numbers."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -229,6 +229,14 @@ class Gaussian(Emission):
                     break
         return after
 
+    def reweighed(self, data: Floats, weigh: Callable[[Floats], None]) -> Self:
+        """`evidence` and `refit` together, for independent rows: `weigh` turns (K, rows) log-densities into weights."""
+        if self.floor is None or _has_gaps(data):
+            table = self.evidence(data)[0]
+            weigh(table.T)
+            return self.refit(data, table)
+        return self._from(moments.weighed_moments(self.normals, data, weigh, self.floor))
+
     def log_prior(self, pseudocount: float = 0.0) -> float:
         return self.prior.log_density(self.normals) if self.prior else 0.0
 
@@ -293,9 +301,10 @@ class Gaussian(Emission):
             found = found.joined(gaps.moments(self.normals, data[partial], weights[:, partial]))
         else:
             found = moments.moments(data, weights, self.means, self.floor, self._diagonal)
-        return self._from(self.prior.added(found) if self.prior else found)
+        return self._from(found)
 
     def _from(self, found: Moments) -> Self:
+        found = self.prior.added(found) if self.prior else found
         used = found.counts > _EMPTY
         means, covariances = self.means.copy(), self.covariances.copy()
         means[used], covariances[used] = found.means[used], found.scatter[used] / found.counts[used, None, None]

@@ -8,7 +8,7 @@ Shapes: T rows, D columns, K states. Results have the states along their first a
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -16,9 +16,12 @@ from typing import Self
 import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
+from inferlab.core.compiled import aligned
+
+Blocks = Iterator[tuple[slice, Floats]]
 
 LOG_TWO_PI = math.log(2 * math.pi)
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 110_000
 _FAR = 1e6  # a squared distance in standard deviations; up to here, ten digits survive
 
 
@@ -85,27 +88,27 @@ def outer(rows: Floats) -> Floats:
 
 @cache
 def _pairs(columns: int, diagonal: bool) -> tuple[Ints, Ints]:
-    first, second = (np.arange(columns),) * 2 if diagonal else np.triu_indices(columns)
-    return first, second
+    """The entries of the upper triangle, one diagonal after another, or those of the main diagonal alone."""
+    offsets = range(1 if diagonal else columns)
+    return np.concatenate([np.arange(columns - k) for k in offsets]), np.concatenate(
+        [np.arange(k, columns) for k in offsets]
+    )
 
 
-def _features(data: Floats, centre: Floats, diagonal: bool) -> Iterator[tuple[slice, Floats]]:
+def _features(data: Floats, centre: Floats, diagonal: bool) -> Blocks:
     """Blocks of rows, each with one feature a row: 1, then z, then the products in the order of `_pairs`."""
     length, columns = data.shape
     count = 1 + columns + len(_pairs(columns, diagonal)[0])
-    step = max(_BLOCK_CELLS // count, min(512, 64 * _BLOCK_CELLS // count), 8)
-    memory = np.empty(count * min(step, length))
+    step = max(_BLOCK_CELLS // count // 8 * 8, 64)
+    memory = aligned(count, min(step, length)).ravel()
     for begin in range(0, length, step):
         rows = slice(begin, min(begin + step, length))
         block = memory[: count * (rows.stop - begin)].reshape(count, -1)
         block[0], at = 1.0, 1 + columns
         z = np.subtract(data[rows].T, centre[:, None], out=block[1:at])
-        if diagonal:
-            np.square(z, out=block[at:])
-        else:
-            for column in range(columns):
-                np.multiply(z[column], z[column:], out=block[at : at + columns - column])
-                at += columns - column
+        for offset in range(1 if diagonal else columns):
+            np.multiply(z[: columns - offset], z[offset:], block[at : at + columns - offset])
+            at += columns - offset
         yield rows, block
 
 
@@ -113,36 +116,59 @@ def _middle(means: Floats) -> Floats:
     return np.asarray(np.sort(means, axis=0)[len(means) // 2])
 
 
-def _log_densities(normals: Normals, states: slice, data: Floats, centre: Floats) -> Floats:
-    offsets, precisions = normals.means[states] - centre, normals.precisions[states]
-    first, second = _pairs(len(centre), normals.diagonal)
-    linear = (precisions @ offsets[:, :, None])[:, :, 0]
-    constant = normals.peaks[states] - (linear * offsets).sum(axis=1) / 2
-    quadratic = precisions[:, first, second] * np.where(first == second, -0.5, -1.0)
-    coefficients, table = np.column_stack([constant, linear, quadratic]), np.empty((len(offsets), len(data)))
-    for rows, block in _features(data, centre, normals.diagonal):
-        np.matmul(coefficients, block, out=table[:, rows])
-    return table
+def _coefficients(normals: Normals, centre: Floats) -> Floats:
+    """(K, features) such that coefficients @ features is the log-density."""
+    offsets, (first, second) = normals.means - centre, _pairs(len(centre), normals.diagonal)
+    linear = (normals.precisions @ offsets[:, :, None])[:, :, 0]
+    constant = normals.peaks - (linear * offsets).sum(axis=1) / 2
+    return np.column_stack(
+        [constant, linear, normals.precisions[:, first, second] * np.where(first == second, -0.5, -1)]
+    )
+
+
+def _scored(normals: Normals, data: Floats, table: Floats, weigh: Callable[[Floats], None] | None = None) -> Blocks:
+    """The blocks of features, each once its part of `table` holds the log-densities, as changed by `weigh`."""
+    centre = _middle(normals.means)
+    coefficients = _coefficients(normals, centre)
+    far = np.flatnonzero(((normals.means - centre) ** 2 * diagonals(normals.precisions)).max(axis=1) > _FAR)
+    for rows, features in _features(data, centre, normals.diagonal):
+        part = coefficients @ features
+        for state in far:
+            z = data[rows] - normals.means[state]
+            part[state] = normals.peaks[state] - np.einsum("nd,nd->n", z @ normals.precisions[state], z) / 2
+        if weigh:
+            weigh(part)
+        table[:, rows] = part
+        yield rows, features
 
 
 def log_densities(normals: Normals, data: Floats) -> Floats:
     """(K, T) for rows with nothing missing."""
-    centre = _middle(normals.means)
-    table = _log_densities(normals, slice(None), data, centre)
-    distances = ((normals.means - centre) ** 2 * diagonals(normals.precisions)).max(axis=1)
-    for state in np.flatnonzero(distances > _FAR):
-        table[state] = _log_densities(normals, slice(state, state + 1), data, normals.means[state])
+    table = np.empty((len(normals.means), len(data)))
+    for _ in _scored(normals, data, table):
+        pass
     return table
 
 
-def _moments(data: Floats, weights: Floats, centre: Floats, diagonal: bool) -> Moments:
+def _summed(blocks: Blocks, weights: Floats, centre: Floats, diagonal: bool) -> Moments:
     states, columns = len(weights), len(centre)
     first, second = _pairs(columns, diagonal)
-    sums, squares = np.zeros((states, 1 + columns + len(first))), np.zeros((states, columns, columns))
-    for rows, block in _features(data, centre, diagonal):
-        sums += weights[:, rows] @ block.T
-    squares[:, first, second] = squares[:, second, first] = sums[:, 1 + columns :]
-    return Moments.about(centre, sums[:, 0], sums[:, 1 : 1 + columns], squares)
+    sums, squares = np.zeros((1 + columns + len(first), states)), np.zeros((states, columns, columns))
+    for rows, features in blocks:
+        part = weights[:, rows].T
+        sums += features @ (np.ascontiguousarray(part) if len(features) > 64 else part)  # a long product repays a copy
+    squares[:, first, second] = squares[:, second, first] = sums[1 + columns :].T
+    return Moments.about(centre, sums[0], sums[1 : 1 + columns].T, squares)
+
+
+def _refined(found: Moments, data: Floats, weights: Floats, centre: Floats, floor: Floats, diagonal: bool) -> Moments:
+    counts = found.counts[:, None]
+    far = counts * (found.means - centre) ** 2 > _FAR * np.maximum(diagonals(found.scatter), counts * floor)
+    for state in np.flatnonzero(far.any(axis=1)):
+        mean = found.means[state]
+        again = _summed(_features(data, mean, diagonal), weights[state : state + 1], mean, diagonal)
+        found.means[state], found.scatter[state] = again.means[0], again.scatter[0]
+    return found
 
 
 def moments(data: Floats, weights: Floats, near: Floats, floor: Floats, diagonal: bool) -> Moments:
@@ -151,10 +177,12 @@ def moments(data: Floats, weights: Floats, near: Floats, floor: Floats, diagonal
     `near` is a guess at the means, and variances below `floor` need not be exact.
     """
     centre = _middle(near)
-    found = _moments(data, weights, centre, diagonal)
-    counts = found.counts[:, None]
-    far = counts * (found.means - centre) ** 2 > _FAR * np.maximum(diagonals(found.scatter), counts * floor)
-    for state in np.flatnonzero(far.any(axis=1)):
-        again = _moments(data, weights[state : state + 1], found.means[state], diagonal)
-        found.means[state], found.scatter[state] = again.means[0], again.scatter[0]
-    return found
+    found = _summed(_features(data, centre, diagonal), weights, centre, diagonal)
+    return _refined(found, data, weights, centre, floor, diagonal)
+
+
+def weighed_moments(normals: Normals, data: Floats, weigh: Callable[[Floats], None], floor: Floats) -> Moments:
+    """`log_densities`, then `moments` under the weights that `weigh` makes of them in place, in one pass."""
+    centre, weights = _middle(normals.means), np.empty((len(normals.means), len(data)))
+    found = _summed(_scored(normals, data, weights, weigh), weights, centre, normals.diagonal)
+    return _refined(found, data, weights, centre, floor, normals.diagonal)

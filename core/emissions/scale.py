@@ -19,11 +19,12 @@ _MEAN_WEIGHT = 0.01  # of the prior on a mean, beside that on a covariance
 
 @dataclass(frozen=True)
 class Scale:
-    """For each column: its median, its variance with the outer 1% at each end pulled in, and its rounding step."""
+    """Measures of each column that a few wild values cannot move."""
 
-    centre: Floats
-    variance: Floats
-    step: Floats
+    centre: Floats  # the median
+    variance: Floats  # with the outer 1% at each end pulled in
+    step: Floats  # what values are rounded to; 0 if none repeats
+    stretch: Floats  # the typical width of a twentieth of the distinct values
 
     @classmethod
     def of(cls, data: Floats, names: Sequence[str]) -> Self:
@@ -32,8 +33,9 @@ class Scale:
     def floor(self, share: float | None = None, absolute: float | None = None) -> Floats:
         """(D,) the least variance: `absolute`, or `share` of each column's own.
 
-        By default it is a millionth of the column's or, if more, the variance of its rounding (up to a hundredth).
-        A narrower state would claim to know values more exactly than they were written down.
+        By default it is the variance of the column's rounding, since a narrower state would claim to know values more
+        exactly than they were written down. That is kept between a millionth and a hundredth of the column's variance;
+        the lower limit falls further where the values lie in tight clumps far apart.
         """
         if share is not None and absolute is not None:
             raise InputError("give the floor as a share of each column's variance or as a least variance, not both")
@@ -45,24 +47,28 @@ class Scale:
             return np.maximum(absolute, LOWEST_FLOOR * self.variance)
         if share is not None:
             return share * self.variance
-        return np.clip(self.step**2 / 12, FLOOR * self.variance, self.variance / 100)
+        least = np.minimum(FLOOR * self.variance, self.stretch**2 / 1000)
+        return np.asarray(np.clip(self.step**2 / 12, least, self.variance / 100))
 
 
-def _measure(column: Floats, name: str) -> tuple[float, float, float]:
+def _measure(column: Floats, name: str) -> tuple[float, float, float, float]:
     values = np.sort(column)
     values = values[: values.searchsorted(np.nan)]
     if not len(values):
         raise InputError(f"{name} has no values; leave it out")
     median = values[len(values) // 2]
     if values[-1] - values[0] <= 1e-13 * abs(median):
-        return median, (median / 1000) ** 2 if abs(median) > 1e-90 else 1.0, 0.0
+        return median, (median / 1000) ** 2 if abs(median) > 1e-90 else 1.0, 0.0, math.inf
     if values[-1] - values[0] < 1e-100:
         raise InputError(f"{name} varies by less than 1e-100, too little to square; change its units")
     cut = max(len(values) // 100, int(len(values) >= 10))
     low, high = values[cut], values[-1 - cut]
     variance = (values.clip(low, high) if high - low > max(1e-13 * abs(median), 1e-100) else values).var()
     steps = np.diff(values)
-    return median, variance, 0.0 if steps.all() else steps.min(where=steps > 1e-9 * math.sqrt(variance), initial=1e100)
+    apart = steps > 1e-13 * max(abs(median), math.sqrt(variance))  # closer values differ only by arithmetic
+    distinct, step = (values, 0.0) if apart.all() else (values[1:][apart], steps[apart].min(initial=1e100))
+    stretches = np.diff(distinct[:: max(len(distinct) // 20, 1)])
+    return median, variance, step, float(np.median(stretches)) if len(stretches) > 4 else math.inf
 
 
 def raised(covariances: Floats, floor: Floats) -> Floats:

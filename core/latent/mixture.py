@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 from inferlab.core import em
 from inferlab.core.arrays import Floats, Ints, distributions, log, log_dirichlet, reestimate, unchecked
 from inferlab.core.emissions.gaussian import Gaussian, rows_of
+from inferlab.core.emissions.moments import outer
+from inferlab.core.emissions.scale import raised
 from inferlab.core.errors import InputError, require_memory
 from inferlab.core.io import models
 
 RESTARTS = 4
-_BLOCK_CELLS = 2**16
 _NEGLIGIBLE = -300.0  # a share with a log below this is 0, which keeps later products out of the subnormal range
 
 
@@ -85,19 +86,19 @@ class Mixture:
     def posterior(self, data: Floats) -> tuple[Floats, Floats]:
         """The E step for encoded rows: (N, K) responsibilities and (N,) log-densities."""
         require_memory(8 * len(data) * self.components, "the table of responsibilities", "use fewer rows")
-        table, densities = self.emission.evidence(data)[0].T, np.empty(len(data))
-        weights, step = log(self.weights)[:, None], max(_BLOCK_CELLS // self.components, 64)
-        for begin in range(0, len(data), step):
-            block = table[:, begin : begin + step]
-            block += weights
-            largest = block.max(axis=0)
-            block -= largest
-            np.exp(np.maximum(block, _NEGLIGIBLE, out=block), out=block)
-            block -= np.exp(_NEGLIGIBLE)
-            totals = block.sum(axis=0)
-            block *= 1 / totals
-            densities[begin : begin + step] = largest + np.log(totals)
-        return table.T, densities
+        table = self.emission.evidence(data)[0]
+        return table, self.share_out(table.T)
+
+    def share_out(self, table: Floats) -> Floats:
+        """Turn the components' (K, N) log-densities into responsibilities in place, and return the mixture's."""
+        table += log(self.weights)[:, None]
+        largest = table.max(axis=0)
+        table -= largest
+        np.exp(np.maximum(table, _NEGLIGIBLE, out=table), out=table)
+        table -= np.exp(_NEGLIGIBLE)
+        totals = table.sum(axis=0)
+        table *= 1 / totals
+        return np.asarray(largest + np.log(totals))
 
     def sample(self, count: int, seed: int | np.random.Generator = 0) -> Sample:
         """`count` rows, and the components behind them."""
@@ -107,6 +108,12 @@ class Mixture:
         generator = np.random.default_rng(seed)
         components = generator.choice(self.components, count, p=self.weights)
         return Sample(self.emission.sample(components, generator), components)
+
+    def merged(self) -> Self:
+        """The one Gaussian with this mixture's mean and covariance."""
+        mean = self.weights @ self.means
+        spread = np.average(self.covariances + outer(self.means - mean), axis=0, weights=self.weights)
+        return type(self)([1.0], Gaussian([mean], raised(spread[None], self.emission.variances.min(axis=0) * 1e-9)))
 
     def reordered(self, order: Ints) -> Self:
         """The same model, with component order[k] renumbered k."""
@@ -150,9 +157,14 @@ class Clustering:
         return len(self.data)
 
     def expect(self, model: Mixture) -> em.Expectation:
-        shares, densities = model.posterior(self.data)
-        update = Update(shares.sum(axis=0), model.emission.refit(self.data, shares))
-        return em.Expectation(float(densities.sum()), update, self.log_prior(model))
+        counts, totals = np.zeros(model.components), []
+
+        def weigh(table: Floats) -> None:
+            totals.append(model.share_out(table).sum())
+            counts[:] += table.sum(axis=1)
+
+        emission = model.emission.reweighed(self.data, weigh)
+        return em.Expectation(math.fsum(totals), Update(counts, emission), self.log_prior(model))
 
     def maximise(self, model: Mixture, statistics: Update) -> Mixture:
         weights = reestimate(statistics.counts, model.weights, self.pseudocount)
@@ -167,6 +179,7 @@ class Clustering:
             raise InputError(f"components must be a whole number from 1, not {components}")
         if components > self.observations:
             raise InputError(f"{components} components need as many rows, and there are {self.observations}; use fewer")
+        require_memory(32 * self.observations * components, f"fitting {components} components", "use fewer")
         generators = em.generators(seed, restarts, components)[: 1 if components == 1 else None]
         weights = np.full(components, 1 / components)
         return [Mixture(weights, self.pooled.scattered(self.data, components, generator)) for generator in generators]
