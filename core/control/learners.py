@@ -72,10 +72,10 @@ class Learner:
         cap: int = 1000,
         points: int = 100,
     ) -> None:
-        if min(episodes, cap, points) < 1 or seed < 0:
-            raise InputError("episodes, cap and points must be at least 1, and seed at least 0")
         self.world, self.method, self.episodes, self.tiles, self.seed = world, method or Method(), episodes, tiles, seed
         features, actions, self.cap = _sizes(world, tiles, cap)
+        if min(episodes, self.cap, points) < 1 or seed < 0 or not math.isfinite(initial):
+            raise InputError("episodes, cap and points must be at least 1, seed at least 0, and initial finite")
         tilings = tiles.tilings if tiles else 1
         require_memory(16 * features * actions, "the table of weights", "use fewer bins or tilings")
         self.memory = Memory(
@@ -147,7 +147,7 @@ class Learner:
         if isinstance(self.world, FiniteWorld) and self.tiles is None:
             weights = self.memory.weights
             return self.world.expected_return(weights == weights.max(axis=1, keepdims=True))
-        world = copy.deepcopy(self.world) if self.tally["playing"] else self.world
+        world = self.world if self.done else copy.deepcopy(self.world)
         judge = Learner(
             world, self.method.greedy, episodes, tiles=self.tiles, seed=self.seed + 1, cap=self.cap, points=1
         )
@@ -161,7 +161,10 @@ class Learner:
         if spaces := getattr(space, "spaces", None):
             places = [part - one.start for part, one in zip(observation, spaces, strict=True)]
             return [np.ravel_multi_index(places, [one.n for one in spaces])]
-        return [observation - getattr(space, "start", 0)]
+        state = observation - getattr(space, "start", 0)
+        if not 0 <= state < len(self.memory.weights):
+            raise InputError(f"the observation {observation} is not one of the {len(self.memory.weights)} states")
+        return [state]
 
     def _in_any_world(
         self, memory: Memory, rule: Rule, rng: np.random.Generator, scores: Floats, batch: int, stop: int, until: int

@@ -107,7 +107,7 @@ class MDP:
         from scipy import sparse
         from scipy.sparse.linalg import spsolve
 
-        _check_discount(discount)
+        check_discount(discount)
         chain, reward = self._following(policy)
         system = sparse.eye_array(self.states, format="csr") - discount * chain
         crowded = chain.nnz > 0.02 * self.states**2
@@ -130,7 +130,7 @@ class MDP:
         max_iterations: int = 1_000_000,
     ) -> Solution:
         """Sweep until the error bound is within `tolerance`: by default, 1e-9 of the largest reward."""
-        _check_discount(discount)
+        check_discount(discount)
         if max_iterations < 1 or not (tolerance is None or tolerance >= 0):
             raise InputError("max_iterations must be at least 1, and tolerance at least 0")
         values = np.zeros(self.states) if initial is None else _finite("initial", initial, [(self.states,)])
@@ -139,7 +139,7 @@ class MDP:
             raise InputError("the values would overflow; scale the rewards down")
         tolerance = 1e-9 * scale if tolerance is None else tolerance
         enough = tolerance * (1 - discount) / discount if discount else 1e308
-        last = iterate(self.rows, self.reward, float(discount), values, enough, max_iterations)
+        last = iterate(self.rows, self.reward, float(discount), values, float(enough), int(max_iterations))
         return Solution(
             last.values,
             best_actions(last.action_values).argmax(axis=1),
@@ -188,7 +188,7 @@ def policy_iteration(transition: Any, reward: ArrayLike, discount: float, initia
     return next(step for step in MDP(transition, reward).policy_steps(discount, initial) if step.stop_reason)
 
 
-def _check_discount(discount: float) -> None:
+def check_discount(discount: float) -> None:
     if not 0 <= discount < 1:
         raise InputError(f"discount must be from 0 to below 1, not {discount}; total_reward handles a finite horizon")
 

@@ -41,6 +41,7 @@ class Boxes(Agent):
     def __init__(
         self, rng: np.random.Generator, discount: float = 0.995, tolerance: float = 0.01, patience: int = 20
     ) -> None:
+        mdp.check_discount(discount)
         self.discount, self.tolerance, self.patience = float(discount), float(tolerance), patience
         self.counts = np.zeros((STATES * 2, STATES), dtype=np.uint32)  # rows as in mdp.Rows
         self.reward = np.zeros((STATES, 2))  # the same for both actions

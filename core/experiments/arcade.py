@@ -84,6 +84,8 @@ class Play(Run[Settings, Learner]):
 
     def advance(self, state: Learner, steps: int) -> Learner:
         after = self.trained(state, steps, state.episodes)
+        if not after.done:
+            return after
         after.method = after.method.greedy
         return after.run(steps - (self.position(after) - self.position(state)), until=state.episodes + ENCORE)
 

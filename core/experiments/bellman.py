@@ -17,7 +17,7 @@ ROOMS = "...#....+/.#.#.##.-/.#...#.../.#-#...#./........."
 @dataclass(frozen=True)
 class Settings:
     layout: str = setting(ROOMS, "The map: . floor, # wall, + prize, - pit, / next row", live=True)
-    discount: float = setting(0.9, "γ: what a reward one step later is worth", live=True, low=0, high=0.999)
+    discount: float = setting(0.9, "γ: what a reward one step later is worth", live=True, low=0, high=0.995)
     step_reward: float = setting(-0.04, "The reward on each floor square", live=True, low=-10, high=10)
     slip: float = setting(0.1, "The chance of veering to each side", live=True, low=0, high=0.5)
     tolerance: float = setting(1e-4, "Stop once no value can be further off than this", low=1e-9, high=1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from inferlab.core.arrays import Floats
+from inferlab.core.arrays import Floats, Ints
 from inferlab.core.control.learners import ALGORITHMS, Learner, Method
 from inferlab.core.control.worlds import pendulum
 from inferlab.core.experiments.jobs import Jobs
@@ -33,10 +33,10 @@ class Settings:
     shaping: float = setting(10.0, "The potential Φ of having just the right energy", low=0, high=1000)
     torque: float = setting(2.0, "The motor's, in N m; lifting directly takes 5", low=0, high=20)
     table_bins: int = setting(32, "Cells along each side of the table", low=1, high=128)
-    tile_bins: int = setting(12, "Tiles along each side of a tiling", low=1, high=48)
+    tile_bins: int = setting(12, "Tiles along each side of a tiling", low=1, high=32)
     tilings: int = setting(8, "Overlapping grids in the tile coding", low=1, high=16)
-    episodes: int = setting(300, "The length of training", low=10, high=5000)
-    pace: float = setting(5.0, "Episodes practised for each second of the show", low=0.1, high=200)
+    episodes: int = setting(200, "The length of training", low=10, high=5000)
+    pace: float = setting(2.0, "Episodes practised for each second of the show", low=0.1, high=200)
     seeds: int = setting(5, "Runs of each kind in the comparisons", low=1, high=50)
     seed: int = setting(0, "Seeds the starts and the exploring", low=0, high=2**32)
 
@@ -46,7 +46,7 @@ def learner_of(settings: Settings) -> Learner:
     grids = (settings.table_bins, 1) if settings.coding == "table" else (settings.tile_bins, settings.tilings)
     numbers = settings.step_size, settings.discount, settings.exploration, settings.trace_decay
     method = Method(settings.algorithm, *numbers, settings.episodes / 2, settings.episodes / 2)
-    return Learner(world, method, settings.episodes, tiles=pendulum.coding(*grids), seed=settings.seed, points=60)
+    return Learner(world, method, settings.episodes, tiles=pendulum.coding(*grids), seed=settings.seed, points=40)
 
 
 def episodes_to_learn(learner: Learner) -> float:
@@ -122,6 +122,7 @@ class Rewards(Race):
 class Training:
     case: tuple[Any, ...]
     weights: int
+    curve: tuple[Ints, Floats]
     learned_by: float  # see episodes_to_learn
     training: float  # the mean return over all of training
     greedy: float
@@ -142,7 +143,9 @@ class Trainings(Jobs[Settings, Training]):
         learner = learner_of(dataclasses.replace(self.settings, seed=job[1], **self.cases[job[0]])).run()
         mean = float(learner.curve[1].sum() / len(learner.batch_ends))
         size, diverged = learner.memory.weights.size, bool(learner.tally["diverged"])
-        return Training(job[0], size, episodes_to_learn(learner), mean, learner.greedy_return(), diverged)
+        return Training(
+            job[0], size, learner.curve, episodes_to_learn(learner), mean, learner.greedy_return(), diverged
+        )
 
 
 class Methods(Trainings):

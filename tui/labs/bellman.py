@@ -1,5 +1,6 @@
 """The `bellman` lab: value iteration on an editable grid, its contraction, and policy iteration."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -38,18 +39,17 @@ from inferlab.tui.widgets.chart import round_up
 
 At = Scene[Sweeps, History]
 _ARROWS, _MOVES = "↑→↓←", tuple(COMPASS)
-_FLOOR = 1e-12  # of a log axis: below this is rounding error
 
 
 def _short(value: float, room: int) -> str:
     """As many decimals as fit, up to three, with no leading zero where room is short."""
-    texts = (f"{value:.{places}f}" for places in (3, 2, 1, 0))
+    texts = (f"{value:z.{places}f}" for places in (3, 2, 1, 0))
     texts = (text.replace("0.", ".", 1) if room < 6 and abs(value) < 1 else text for text in texts)
     return next((text for text in texts if len(text) <= room), "big" if value > 0 else "low")
 
 
-def _map(world: GridWorld, values: Floats, best: Bools, name: Key) -> Drawing:
-    """Each square's value and best move. Its key is `name` and the state."""
+def _map(world: GridWorld, values: Floats, best: Bools, name: Key, moves_first: bool = True) -> Drawing:
+    """Each square's value and best move, or one of them where room is short. Its key is `name` and the state."""
     rows, columns = world.shape
 
     def paint(canvas: Canvas) -> None:
@@ -61,20 +61,21 @@ def _map(world: GridWorld, values: Floats, best: Bools, name: Key) -> Drawing:
         for y, row in enumerate(seen_rows):
             for x, column in enumerate(seen_columns):
                 state, corner = world.state((row, column)), (left + x * across, top + y * down)
-                lines, role = _square(world.marks[state], values[state], best[state], across, down)
+                lines, role = _square(world.marks[state], values[state], best[state], (across, down), moves_first)
                 role = canvas.mark(*corner, across, (row, column), None, role + " lit" * (state in lit), down)
                 for line, text in enumerate(lines):
                     padded = text.center(across) if "cursor" in role else text
                     canvas.put(corner[0] + (across - len(padded)) // 2, corner[1] + line, padded, role)
         canvas.more = "↑↓" * (len(seen_rows) < rows) + "←→" * (len(seen_columns) < columns)
 
-    def key(row: int, column: int) -> Key | None:
-        return None if world.rows[row][column] == "#" else (*name, world.state((row, column)))
+    def key(row: int, column: int) -> Key:
+        return *name, world.state((row, column))
 
     return Drawing(paint, world.shape, key, (min(4 * columns, 36), min(rows, 5)))
 
 
-def _square(mark: str, value: float, best: Bools, across: int, down: int) -> tuple[list[str], str]:
+def _square(mark: str, value: float, best: Bools, room: tuple[int, int], moves_first: bool) -> tuple[list[str], str]:
+    across, down = room
     if mark == "#":
         return ["░" * across] * down, "frame"
     role = "good" if value > 0 else "bad" if value < 0 else "dim"
@@ -84,20 +85,25 @@ def _square(mark: str, value: float, best: Bools, across: int, down: int) -> tup
             return [f"[{EXITS[mark]:+.0f}]"] + [""] * (down - 1), role
     else:
         note = "·" if best.all() else "".join(np.array(list(_ARROWS))[best])
+    if down == 1 and across < 6:
+        return [note[0] if moves_first else _short(value, across - 1)], role
     if down == 1:
-        return [(_short(value, across - 2) if across > 4 else "") + note[0]], role
+        return [_short(value, across - 2) + note[0]], role
     return [_short(value, across - 1), note, ""][:down], role
 
 
 def _swept(at: At, which: str, title: str) -> Pane:
     backup, world = getattr(at.state[-1], "first" if which == "V" else "second"), at.run.problem.world
-    drawing = _map(world, backup.values, mdp.best_actions(backup.action_values), (which, len(at.state) - 1))
+    best, name = mdp.best_actions(backup.action_values), (which, len(at.state) - 1)
+    drawing = _map(world, backup.values, best, name, moves_first=not isinstance(at.run, Contraction))
     return Pane(which, title, drawing)
 
 
 def _log_chart(series: list[Series], x_label: str, count: int, tolerance: float) -> Chart:
-    heights = np.concatenate([[tolerance * 10], *(np.ravel(one.y) for one in series)])
-    y_range = max(tolerance / 10, _FLOOR), 10.0 ** math.ceil(math.log10(max(heights.max(), 1)))
+    """Errors far below the tolerance are drawn along the floor."""
+    series = [dataclasses.replace(one, y=np.maximum(one.y, tolerance / 10)) for one in series]
+    decades = np.log10(np.concatenate([[1], *(np.ravel(one.y) for one in series)]))
+    y_range = 10.0 ** math.floor(min(decades.min(), -1) + 1e-9), 10.0 ** math.ceil(decades.max())
     return Chart(series, x_label, x_range=(0, round_up(max(count, 20))), y_range=y_range, log_y=True)
 
 
@@ -129,6 +135,12 @@ def _values_caption(at: At) -> str:
     )
 
 
+def _map_height(at: At) -> int:
+    """Two lines a square if that still leaves most of the screen to the chart."""
+    rows = at.run.problem.world.shape[0]
+    return 2 * rows if 4 * rows + 4 <= at.height else min(rows, at.height // 2)
+
+
 def _ceiling(at: At, sweeps: int) -> float:
     return at.state[0].distance * at.run.problem.discount**sweeps
 
@@ -137,8 +149,8 @@ def _contraction_view(at: At) -> Layout:
     count, last = len(at.state), at.state[-1]
     ahead = np.arange(round_up(max(count, 20)) + 1)
     series = [
-        Series(ahead, [max(_ceiling(at, k), _FLOOR) for k in ahead], "bound γ^k × the first", role="dim"),
-        Series(np.arange(count), [max(sweep.distance, _FLOOR) for sweep in at.state], "max |V - W|", role="s1"),
+        Series(ahead, [_ceiling(at, k) for k in ahead], "bound γ^k × the first", role="dim"),
+        Series(np.arange(count), [sweep.distance for sweep in at.state], "max |V - W|", role="s1"),
     ]
     figures: list[Line] = [
         ["distance ", Span(number(last.distance, 3), "s1", ("distance",))],
@@ -148,7 +160,7 @@ def _contraction_view(at: At) -> Layout:
         figures.append(["ratio    ", Span(number(last.distance / at.state[-2].distance, 3), key=("ratio",))])
     chart = _log_chart(series, "sweeps k", count, at.run.settings.tolerance)
     return Column(
-        Row(_swept(at, "V", "V, from zeros"), _swept(at, "W", "W, from random numbers"), weight=1.5),
+        Row(_swept(at, "V", "V, from zeros"), _swept(at, "W", "W, from random numbers"), size=_map_height(at)),
         Row(Pane("distance", "Distance, log scale", chart), Pane("figures", "Now", Text(figures), size=18)),
     )
 
@@ -176,7 +188,7 @@ def _race_view(at: At) -> Layout:
     problem, count = at.run.problem, len(at.state)
     policies = problem.policies[: _round(at) + 1]
     series = [
-        Series(np.arange(len(run)), [max(problem.error(one.values), _FLOOR) for one in run], label)
+        Series(np.arange(len(run)), [problem.error(one.values) for one in run], label)
         for label, run in (("value iteration", [sweep.first for sweep in at.state]), ("policy iteration", policies))
     ]
     chosen = policies[-1].policy[:, None] == np.arange(len(_MOVES))
@@ -185,7 +197,7 @@ def _race_view(at: At) -> Layout:
         Row(
             _swept(at, "V", f"Value iteration: sweep {count - 1}"),
             Pane("P", f"Policy iteration: round {_round(at)}", drawing),
-            weight=1.5,
+            size=_map_height(at),
         ),
         Pane("errors", "Largest error, log scale", _log_chart(series, "steps", count, at.run.settings.tolerance)),
     )
@@ -256,6 +268,8 @@ def _expectation(at: At, vector: str, k: int, state: int, action: int) -> tuple[
 
 def _backup(at: At, vector: str, k: int, state: int) -> Explanation:
     term, problem = _term(at, vector, k, state), at.run.problem if vector == "P" else at.state[k].problem
+    if problem.world.marks[state] == "#" and not term.value:
+        return Explanation(term.name, 0.0, "A wall, or the end of the game: nothing more is earned from here.")
     if not k and vector != "P":
         return Explanation(term.name, term.value, "The starting guess. Any guess leads to the same answer.")
     parts: list[str | Term] = [Term("R", problem.world.mdp.reward[state, 0]), " + ", Term("γ", problem.discount)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.core.control.learners import Learner
+from inferlab.core.control.learners import ALGORITHMS, Learner
 from inferlab.core.control.worlds import pendulum
 from inferlab.core.experiments.pendulum import (
     COMPETENT,
@@ -141,7 +141,7 @@ def _map(at: At, name: str) -> Pane:
         [[max(_worth(learner, np.array([angle, speed])), 0) for angle in angles] for speed in speeds],
         [f"{round(speed)}" for speed in speeds],
         row_label="speed",
-        column_label="angle step",
+        column_label="col",
         high=1 / max(1 - discount, 1 / EPISODE),
         key=lambda row, column: ("V", name, float(angles[column]), float(speeds[row])),
     )
@@ -224,7 +224,17 @@ def _table(at: Study, labels: list[str]) -> Pane:
             cells += [Cell(mean, f"{mean:.0f}", key=(measure, case)) for measure, mean in means.items()]
         rows.append([*case, *cells])
     grid = Grid([*labels, "weights", "episodes", *_MEASURES], rows)
-    return Pane("results", f"Episodes to average {COMPETENT} (median), and steps upright", grid)
+    return Pane("results", f"Episodes to reach {COMPETENT}; steps upright", grid)
+
+
+def _methods(at: Study) -> Layout:
+    settings, series = at.run.settings, []
+    for place, name in enumerate(ALGORITHMS):
+        if curves := [one.curve for one in _runs(at, (settings.reward, settings.coding, name)) if not one.diverged]:
+            series.append(Series(*np.mean(curves, axis=0), label=name, role=series_role(place)))
+    chart = Chart(series, "episode", x_range=(0, settings.episodes), y_range=(0, 180))
+    table = _table(at, ["reward", "coding", "method"])
+    return Column(Row(table, size=13), Pane("curves", f"Steps upright: {settings.coding}, {settings.reward}", chart))
 
 
 def _grains(at: Study) -> Layout:
@@ -251,7 +261,7 @@ def _methods_caption(at: Study) -> str:
     reward, coding, algorithm = best = _best(at)
     return (
         f"Quickest: {algorithm} with {coding} and the {reward} reward, averaging {_mean(at, best, 'training'):.0f} "
-        "steps upright in training. The best with a sparse reward averages "
+        "steps upright in training. With a sparse reward, {_best(at, 'sparse')[2]} leads at "
         f"{_mean(at, _best(at, 'sparse'), 'training'):.0f}."
     )
 
@@ -288,6 +298,8 @@ def _report(session: Session) -> Iterator[Section]:
     settings = session.settings
     shaping, race, methods = session.finish("shaping"), session.finish("race"), session.finish("methods")
 
+    grains = session.section("grain").panes
+
     def score(reward: str, coding: str, algorithm: str) -> str:
         training, greedy = (_mean(methods, (reward, coding, algorithm), measure) for measure in _MEASURES)
         return f"{training:.0f} steps upright in training and {greedy:.0f} after it"
@@ -303,10 +315,7 @@ def _report(session: Session) -> Iterator[Section]:
         "shaping and no traces.",
         [_curves(shaping)],
     )
-    scores = [
-        f"{name} gives {score(settings.reward, settings.coding, name)}"
-        for name in ("sarsa", "q-learning", "monte-carlo")
-    ]
+    scores = [f"{name} gives {score(settings.reward, settings.coding, name)}" for name in ALGORITHMS]
     yield session.section(
         "methods",
         f"With {settings.coding} and the {settings.reward} reward, {'; '.join(scores)}. {session.caption('methods')}"
@@ -317,14 +326,10 @@ def _report(session: Session) -> Iterator[Section]:
     yield Section(
         "Table against tile coding",
         f"Over {settings.seeds} seeds, the table gives {score(settings.reward, 'table', settings.algorithm)}, and tile "
-        f"coding {score(settings.reward, 'tiles', settings.algorithm)}. On the seed drawn here: {_result(race)}",
-        [_curves(race), *session.section("values").panes],
-    )
-    session.finish("grain")
-    yield session.section(
-        "grain",
+        f"coding {score(settings.reward, 'tiles', settings.algorithm)}. On the seed drawn here: {_result(race)}\n\n"
         f"{session.caption('grain')} Here the angle wraps round and each grid is offset unevenly. Further gains could "
         "come from finer tiles near the top only, and from sharing weights between mirror-image states.",
+        [_curves(race), *session.section("values").panes, *grains],
     )
 
 
@@ -357,7 +362,7 @@ LAB = Lab(
             "methods",
             "Choice of algorithm",
             METHODS,
-            lambda at: _table(at, ["reward", "coding", "method"]),
+            _methods,
             _methods_caption,
         ),
         View("grain", "How fine to make the grid", GRAINS, _grains, _grains_caption),

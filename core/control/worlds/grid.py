@@ -11,7 +11,7 @@ from inferlab.core.errors import InputError
 
 TEXTBOOK = "...+/.#.-/...."
 EXITS = {"+": 1.0, "-": -1.0}
-LARGEST = 30
+LARGEST = 20
 
 
 @dataclass(frozen=True)

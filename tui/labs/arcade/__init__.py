@@ -97,7 +97,8 @@ def _report(session: Session) -> Iterator[Section]:
     yield Section(
         "Step size, discount and exploration",
         f"{play.NAMES[settings.algorithm]}, with one parameter changed at a time, averaged over {settings.sweep_seeds} "
-        "seeds. α = 0 learns nothing, and α = 1 keeps only the latest sample, which is harmless only where nothing is "
+        "seeds, so close results may swap. The syllabus preset keeps α fixed and starts Q at zero. α = 0 learns "
+        "nothing, and α = 1 keeps only the latest sample, which is harmless only where nothing is "
         "random. γ = 0 sees only the next reward; γ = 1 has nothing to converge to in a game with no end. ε is the "
         "chance of a random move: at 0 only an optimistic first guess makes it explore, and at 1 it earns what random "
         "play does while it trains.\n\n" + "\n\n".join(map(_sweep_summary, swept)),

@@ -118,7 +118,7 @@ def _paint_robot(canvas: Canvas, learner: Learner) -> None:
 
 def _mouse_plan(now: mouse.Chase) -> Plan:
     return Plan(
-        "Best move, with the cat at C",
+        "Best move and value; C is the cat",
         [""] * len(mouse.MAP),
         [""] * len(mouse.MAP[0]),
         lambda row, column: now._replace(mouse=(row, column)),

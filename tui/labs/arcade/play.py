@@ -1,5 +1,6 @@
 """One agent learning one game: the picture, its policy, its curve and its rules."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,22 +63,28 @@ def policy(at: At) -> Pane:
 
     def paint(canvas: Canvas) -> None:
         left, top = max(map(len, plan.rows)) + any(plan.rows), int(any(plan.columns))
-        across = min(max((canvas.width - left) // len(plan.columns), 1), 7)
-        down = 2 if across > 5 and canvas.height - top >= 2 * len(plan.rows) else 1
-        canvas.put(left, 0, "".join(name.center(across) for name in plan.columns), "dim")
+        across = min(max((canvas.width - left) // columns, 1), 8)
+        down = 2 if across >= 4 and canvas.height - top >= 2 * rows else 1
+        left += max(canvas.width - left - across * columns, 0) // 2
+        top += max(canvas.height - top - down * rows, 0) // 2
+        canvas.put(left, top - 1, "".join(name.center(across) for name in plan.columns), "dim")
         for row, name in enumerate(plan.rows):
-            y = top + row * down
-            canvas.put_right(left - 1, y, name, "dim")
-            for column in range(len(plan.columns)):
-                x, text, role, worth = left + column * across, plan.scenery(row, column), "dim", ""
-                if place := key(row, column):
-                    values = learner.action_values(place[1])
-                    text = "·" if values.min() == values.max() else game.symbols[values.argmax()]
-                    role, worth = "s1 bold reverse" if place[1] == here else "", f"{values.max():.1f}"
-                    role = role or "s2 bold" * (text == "H")
-                canvas.put(x, y, text.center(across), canvas.mark(x, y, across, (row, column), place, role))
+            canvas.put_right(left - 1, top + row * down, name, "dim")
+            for column in range(columns):
+                x, y, (text, role, worth) = left + column * across, top + row * down, square(row, column, across)
+                canvas.put(x, y, text.center(across), canvas.mark(x, y, across, (row, column), key(row, column), role))
                 if down > 1:
                     canvas.put(x, y + 1, worth.center(across), "dim")
+
+    def square(row: int, column: int, across: int) -> tuple[str, str, str]:
+        """Its symbol, that symbol's role, and the line beneath."""
+        if (place := key(row, column)) is None:
+            scenery = plan.scenery(row, column)
+            return (scenery * across, "dim", scenery * across) if scenery == "░" else (scenery, "warn", "")
+        values = learner.action_values(place[1])
+        symbol = "·" if values.min() == values.max() else game.symbols[values.argmax()]
+        role = "s1 bold reverse" if place[1] == here else "s2 bold" * (symbol == "H")
+        return symbol, role, f"{values.max():z.{int(across > 4 and abs(values.max()) < 10)}f}"
 
     rows, columns = len(plan.rows), len(plan.columns)
     return Pane("policy", plan.title, Drawing(paint, (rows, columns), key, (24, rows + any(plan.columns))))
@@ -91,7 +98,7 @@ def curve(at: At) -> Pane:
     series = [Series(one.curve[0], np.clip(one.curve[1], low, high), role=role) for one, role in learners]
     rules = [Rule("y", world.optimum, "best possible"), Rule("y", world.aimless, "random")]
     chart = Chart(series, "episode", x_range=(0, at.state.episodes), y_range=(low, high), rules=rules)
-    return Pane("curve", "Mean return while training", chart)
+    return Pane("curve", "Training return (simulated)", chart)
 
 
 def _present(at: At) -> dict[str, float]:
@@ -127,7 +134,7 @@ def _status(at: At) -> Pane:
 
 
 def playing(at: At) -> Layout:
-    return Row(Column(_world(at), curve(at)), Column(policy(at), _status(at), size=max(32, at.width * 2 // 5)))
+    return Row(Column(_world(at), curve(at)), Column(policy(at), _status(at), size=max(35, at.width * 2 // 5)))
 
 
 def caption(at: At) -> str:
@@ -203,6 +210,15 @@ def explain(at: At, key: Key) -> Explanation:
     raise KeyError(key)
 
 
+@lru_cache(maxsize=1)
+def _lookahead(world: FiniteWorld, discount: float) -> dict[str, Any]:
+    """Dynamic programming's backup of the first action in the first state."""
+    solution = world.mdp.value_iteration(min(discount, 0.999))
+    targets, chances = zip(*world.mdp.successors(0, 0), strict=True)
+    ahead = {"chances": chances, "V": solution.values[list(targets)]}
+    return ahead | {"reward": world.mdp.reward[0, 0], "Q": solution.action_values[0, 0]}
+
+
 def values(at: At) -> dict[str, Any]:
     learner, world, tally = at.state, at.state.world, at.state.tally
     update = {name: tally[name] for name in ("before", "reward", "ahead", "step_size")}
@@ -212,9 +228,13 @@ def values(at: At) -> dict[str, Any]:
         "states": int((~world.table.ends).sum()),
         "actions": len(world.actions),
         "outcomes": len(world.listed),
+        "steps": tally["ticks"] - tally["episodes"] - tally["playing"],
+        "rewards": [outcome.reward for outcome in episode(learner)[1:]],
+        "score": tally["score"],
         "optimum": world.optimum,
         "random": world.aimless,
         "greedy": learner.greedy_return(),
         "curve": learner.curve[1],
+        "lookahead": _lookahead(world, at.run.settings.discount),
         "update": update | {"after": learner.memory.weights[tally["feature"], tally["action"]]},
     }

@@ -15,6 +15,7 @@ from inferlab.tui.figures import (
     Grid,
     Key,
     Layout,
+    Note,
     Pane,
     Row,
     Rule,
@@ -131,23 +132,23 @@ def _row(at: Swept, name: str, decays: bool, measure: str = "greedy") -> list[Ce
 
 
 def swept(at: Swept) -> Layout:
-    columns = []
-    for name, values in SWEPT.items():
+    """The three sweeps share one chart, side by side."""
+    tables, series, ticks, notes = [], [], [], []
+    low = return_range(world_named(at.run.settings.world))[0]
+    for group, (name, values) in enumerate(SWEPT.items()):
         rows = {label: _row(at, name, decays) for label, decays in _schedules(name).items()}
-        places = range(len(values))
-        series = [
-            Series(places, [np.nan if cell.value is None else cell.value for cell in row], label)
-            for label, row in rows.items()
-        ]
-        ticks = [(place, f"{value:g}".replace("0.", ".")) for place, value in enumerate(values)]
-        chart = _chart(at, series, "", x_ticks=ticks, x_range=(0, len(values) - 1))
-        grid = Grid(
-            [SYMBOLS[name], *rows], [[value, *cells] for value, *cells in zip(values, *rows.values(), strict=True)]
+        places = group * (len(values) + 1) + np.arange(len(values))
+        for colour, (label, row) in enumerate(rows.items()):
+            heights = [np.nan if cell.value is None else cell.value for cell in row]
+            series.append(Series(places, heights, "" if group else label, role=series_role(colour)))
+        ticks += [(place, f"{value:g}".replace("0.", ".")) for place, value in zip(places, values, strict=True)]
+        notes.append(Note(places.mean(), low, SYMBOLS[name]))
+        lines = [[value, *cells] for value, *cells in zip(values, *rows.values(), strict=True)]
+        tables.append(
+            Pane(name, f"{name.replace('_', ' ').capitalize()} {SYMBOLS[name]}", Grid([SYMBOLS[name], *rows], lines))
         )
-        title = f"{name.replace('_', ' ').capitalize()} {SYMBOLS[name]}"
-        columns.append((Pane(f"{name}-chart", title, chart), Pane(name, "Greedy return", grid)))
-    charts, tables = zip(*columns, strict=True)
-    return Column(Row(*tables, size=6), Row(*charts))
+    chart = _chart(at, series, "", x_ticks=ticks, x_range=(-0.5, ticks[-1][0] + 1.5), notes=notes)
+    return Column(Pane("chart", "Return after training, with no exploring", chart), Row(*tables, size=6))
 
 
 def sweep_table(at: Swept) -> Pane:

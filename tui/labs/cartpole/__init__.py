@@ -221,7 +221,7 @@ LAB = Lab(
     Settings(),
     (
         View("learn", "Learning to balance", LEARNING, views.learning, _learning_caption),
-        View("shove", "The trained agent", HOLDING, views.holding, _holding_caption),
+        View("shove", "The trained agent", HOLDING, views.learning, _holding_caption),
         View("hand", "Balancing by hand", BY_HAND, views.by_hand, _hand_caption),
         View("seeds", "Failures until convergence", SEEDS, _seeds, _seeds_caption),
     ),

@@ -56,10 +56,13 @@ def _paint(canvas: Canvas, trials: Trials) -> None:
     sketch.rod(canvas, hinge, tip, role)
     column = int(middle if canvas.glyphs != "ascii" else hinge.real)
     body = "[=====]" if canvas.glyphs == "ascii" else "███████" if middle % 1 else "▐██████▌"
-    canvas.put(column - len(body) // 2, deck, body, "s0")
+    left = column - len(body) // 2
+    canvas.put(left, deck, body, "s0")
     canvas.put(column - 2, deck + 1, "O   O", "s0")
     if trials.action >= 0:
-        canvas.put(column - 7 if trials.action else column + 4, deck, "──▶" if trials.action else "◀──", "accent bold")
+        canvas.put(
+            left - 3 if trials.action else left + len(body), deck, "──▶" if trials.action else "◀──", "accent bold"
+        )
     if failed(trials.state):
         canvas.put(0, 0, "It ran off the end" if abs(x) > TRACK else "It fell", role)
 
@@ -78,7 +81,7 @@ def _status(trials: Trials) -> Pane:
     agent, here = trials.agent, box(trials.state)
     lines: list[Line] = [
         f"held   {trials.elapsed * SECONDS:,.1f} s",
-        f"lean   {math.degrees(trials.state[2]):+.0f}°",
+        f"lean   {round(math.degrees(trials.state[2])):+d}°",
         f"push   {_PUSHES[trials.action] if trials.action >= 0 else '-'}",
         f"state  {here + 1} of {FAILED + 1}",
         f"fails  {sum(trials.fell)}",
@@ -141,16 +144,11 @@ def _slice(at: At) -> Pane:
 
     boxes = np.arange(FAILED).reshape(-1, *BOXES[2:])[cart].tolist()
     grid = Grid(["lean\\spin", *_SPINS], [[lean, *map(cell, row)] for lean, row in zip(_LEANS, boxes, strict=True)], 7)
-    return Pane("values", f"Value, push: cart {_PLACES[cart // 3]}, {_MOTIONS[cart % 3]}", grid, size=34)
+    return Pane("values", f"Values: cart {_PLACES[cart // 3]}, {_MOTIONS[cart % 3]}", grid, size=34)
 
 
 def learning(at: At) -> Layout:
     return Column(Row(_world(at.state), _status(at.state)), Row(curve(at), _slice(at)))
-
-
-def holding(at: At) -> Layout:
-    top = Row(_world(at.state), _status(at.state))
-    return Column(top, Row(curve(at), _slice(at), size=7)) if at.height >= 28 else top
 
 
 def by_hand(at: At) -> Layout:
@@ -173,7 +171,7 @@ def explain(at: At, key: Key) -> Explanation:
             options = [
                 Term(f"Q[{side}]", agent.action_values[state, n], ("Q", state, n)) for n, side in enumerate(_PUSHES)
             ]
-            meaning = "The better push, by the model so far. -1 is failing now; a failure far ahead counts for less."
+            meaning = "The better push, by the model so far. Each failure to come costs 1, and less the later it is."
             parts = ["max(", *joined(", ", options), ")"]
             return Explanation(f"V[{state + 1}]", _plan(agent, state)[0], meaning, "max(Q[left], Q[right])", parts)
         case ("Q", int(state), int(action)), Boxes():

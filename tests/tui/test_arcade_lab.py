@@ -1,0 +1,56 @@
+import pytest
+from support import Bench, check_explanation, running
+
+from inferlab.core.control.learners import ALGORITHMS
+
+
+async def test_a_parameter_changes_during_the_run():
+    async with running("arcade", values={"world": "cliff"}, step=30, paused=True) as app:
+        await app.press("E", "ctrl+u")
+        await app.type("0.7")
+        shown = await app.press("enter", "n")
+        assert "ε 0.7" in shown and "move 31" in shown and app.control.session.track.state.method.exploration == 0.7
+
+
+@pytest.mark.parametrize(
+    ("world", "sight", "rule"),
+    [
+        ("mouse", "=^.^=", "cheese"),
+        ("blackjack", "Dealer", "natural"),
+        ("robot", "|10", "elbow"),
+        ("cliff", "~~~", "-100"),
+    ],
+)
+def test_each_game_is_drawn_described_and_learned(world, sight, rule):
+    bench = Bench("arcade", values={"world": world})
+    assert sight in bench.text and "best possible" in bench.text
+    assert all(word in bench.press("2") for word in ("States.", "Actions.", "Rewards.", rule))
+    shown, values = bench.press("1", *"fffff"), bench.session.values()
+    assert f"Its policy earns {values['greedy']:.3g}" in shown
+    weights = bench.session.track.state.memory.weights.copy()
+    bench.press(*"n" * 12)
+    assert (bench.session.finish().state.memory.weights == weights).all()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_last_update_opens_into_its_formula(algorithm):
+    session = Bench("arcade", values={"algorithm": algorithm, "trace_decay": 0.5}, step=500).session
+    tally = session.track.state.tally
+    assert len(check_explanation(session, ("Q", int(tally["feature"]), int(tally["action"]))).terms) == 6
+
+
+def test_methods_are_compared_with_the_optimum():
+    bench = Bench("arcade", values={"world": "cliff"}, view="compare")
+    bench.session.finish()
+    assert "While exploring, SARSA leads. With exploring off, Q-learning leads." in bench.text
+    assert any("Dynamic programming" in line and "-13" in line for line in bench.text.splitlines())
+    bench.control.set({"exploration": 0})
+    assert bench.session.track.position == 0
+
+
+def test_the_sweep_reaches_the_extremes():
+    bench = Bench("arcade", values={"world": "robot", "sweep_seeds": 1}, view="sweep")
+    bench.session.finish()
+    values = bench.session.values()
+    assert "Best: α" in bench.text and "Exploration ε" in bench.text and "decaying" in bench.text
+    assert max(values["step_size_fixed"][0], values["discount_fixed"][0]) < values["discount_fixed"][3] / 3

@@ -1,0 +1,54 @@
+import pytest
+from support import Bench, running
+
+from inferlab.core.errors import InputError
+from inferlab.tui.glyphs import to_ascii
+
+
+async def test_it_plays_and_learns_in_the_real_app():
+    async with running("cartpole", values={"learner": "linear"}) as app:
+        await app.until("Trial 2")
+        assert "it lasted all 100,000 steps" in await app.press("f")
+
+
+def test_the_learning_view_follows_the_trials():
+    bench = Bench("cartpole")
+    assert "state  83 of 163" in bench.text and "push   -" in bench.text
+    shown = bench.press("f")
+    assert "Trial 25" in shown and "fails  25" in shown and "/20" in shown and "mean of 20" in shown
+    assert "cart middle, going right" in bench.press("c")
+    assert "γ / (1 - γ)" in bench.press("enter")
+    bench.session.finish()
+    assert f"Converged after {bench.session.values()['failures']} failures" in bench.text and "20/20" in bench.text
+    with pytest.raises(InputError, match="this run is over"):
+        bench.press(".")
+
+
+@pytest.mark.parametrize(("key", "pole", "arrow"), [(",", "/", "]<--"), (".", "\\", "-->[")])
+def test_by_hand_in_ascii_the_pole_leans_away_from_the_push(key, pole, arrow):
+    bench = Bench("cartpole", glyphs="ascii", view="hand")
+    bench.press(key)
+    assert bench.session.track.playing
+    picture = "\n".join(line[2:50] for line in to_ascii(bench.press(*"n" * 9)).splitlines()[4:13])
+    assert picture.count(pole) >= 5 and arrow in picture and "[=====]" in picture
+    while not bench.session.values()["failures"]:
+        bench.press("n")
+    assert "It fell" in bench.text and "best:" in bench.text
+
+
+def test_the_trained_agent_recovers_from_a_shove_but_not_from_many():
+    bench = Bench("cartpole", values={"preset": "linear"}, view="shove")
+    bench.press(".", "n", "n")
+    assert bench.session.values()["lean"] > 0.5
+    bench.session.seek(500)
+    assert "fails  0" in bench.text
+    bench.press(*"," * 10)
+    bench.session.seek(550)
+    assert "fails  1" in bench.text
+
+
+def test_the_seeds_view_repeats_the_learning_view():
+    bench = Bench("cartpole", values={"seeds": 2})
+    failures = sum(bench.session.finish().state.fell)
+    bench.press("4", "n", "n")
+    assert "Over 2 seeds" in bench.text and bench.session.values()["boxes_failures"][0] == failures
