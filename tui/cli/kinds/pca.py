@@ -1,0 +1,177 @@
+"""fit, score and decode for principal components with an alarm limit."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+import numpy as np
+
+from inferlab.core.arrays import Floats
+from inferlab.core.detection import subspace, subspace_fit
+from inferlab.core.detection.subspace import Detector
+from inferlab.core.errors import InputError
+from inferlab.core.io import files, models, monitored, tables
+from inferlab.core.io.models import Saved
+from inferlab.core.io.monitored import Columns
+from inferlab.core.io.reading import Reading
+from inferlab.core.io.streams import Block, Stream
+from inferlab.tui.cli import options, output
+from inferlab.tui.figures import number
+
+TUNING = ("false_alarm_rate", "limit", "inside")  # these can change without fitting again
+
+
+# How to fit and when to alarm. Each is None unless given, so that a saved model's choice stands.
+detector_options = options.together(
+    click.option("--columns", metavar="A,B", help="The columns to use; by default, all measurements."),
+    click.option("--components", "-k", type=click.IntRange(0), metavar="K", help="By default, chosen."),
+    click.option("--false-alarm-rate", type=float, metavar="P", help=f"[default: {subspace.FALSE_ALARM_RATE}]"),
+    click.option("--limit", type=click.Choice(subspace.LIMITS), help="How it is set.  [default: held-out]"),
+    click.option("--inside/--no-inside", default=None, help="Also watch T², within the subspace.  [default: yes]"),
+    click.option(
+        "--scaling", type=click.Choice(subspace_fit.SCALINGS), help="What divides each column.  [default: noise]"
+    ),
+    click.option("--robust/--no-robust", default=None, help="Resist anomalies in training.  [default: yes]"),
+    click.option("--trim", type=float, metavar="SHARE", help="Take this share of the training rows as anomalies."),
+    options.seed,
+)
+
+
+def train(
+    file: str, reading: Reading, columns: str | None, watched: Callable[[], tables.Table] | None = None, **how: Any
+) -> tuple[Detector, Columns]:
+    """Fit a detector to a file, and say what was done."""
+    x, chosen = monitored.training(tables.read(file, reading), columns, output.note, watched)
+    given = {name: value for name, value in how.items() if value is not None}
+    with output.progress() as progress:
+        detector = subspace_fit.fit(x, progress=progress, **given)
+    if still := [name for name, value in zip(chosen.used, detector.constants, strict=True) if not np.isnan(value)]:
+        output.note(f"constant in training, so any other value is an alarm: {', '.join(still)}")
+    if aside := detector.set_aside:
+        listed = ", ".join(str(row + 1) for row in aside[:10]) + ", ..." * (len(aside) > 10)
+        output.note(f"training rows set aside as anomalies: {listed} ({len(aside):,} in all)")
+    return detector, chosen
+
+
+def describe(detector: Detector) -> None:
+    """Say what the limits are, and when they deserve doubt."""
+    size, rate = detector.pca.size, detector.false_alarm_rate
+    inside = f" or T² > {number(detector.inside_limit)}" * detector.watches_inside
+    output.note(
+        f"{size} component{'s' * (size != 1)}; alarm when Q > {number(detector.residual_limit)}{inside} "
+        f"({detector.limit} limit, for {100 * rate:g}% false alarms)"
+    )
+    if detector.limit != "held-out":
+        output.note("that limit trusts a formula, and can alarm far more often than asked; the default is measured")
+    elif detector.rate_each * (detector.rows + 1) < 1:
+        needed = round(1 / detector.rate_each)
+        output.note(f"a rate so low is extrapolated from {detector.rows:,} rows; {needed:,} would measure it")
+
+
+def _leading(component: Floats, names: tuple[str, ...]) -> str:
+    return ", ".join(f"{component[column]:+.2f} {names[column]}" for column in np.argsort(-np.abs(component))[:3])
+
+
+@click.command("pca")
+@options.source
+@detector_options
+@click.option("--test", type=click.Path(), metavar="FILE", help="Also count the alarms on this.")
+@options.saving
+@options.reading
+@options.as_json
+def command(
+    file: str, test: str | None, save: str | None, overwrite: bool, reading: Reading, as_json: bool, **how: Any
+) -> None:
+    """Find the principal components of FILE, and the limits beyond which a new row is an anomaly.
+
+    Use the saved model with `watch pca --model`, `score` (Q and T²) or `decode` (coordinates). For textbook PCA, give
+    --no-robust with --scaling none or standard.
+    """
+    if save:
+        files.check_writable(save, overwrite)
+    held = Stream(test, reading, report=output.note) if test else None
+    detector, columns = train(file, reading, watched=(lambda: held.head) if held else None, **how)
+    describe(detector)
+    tested = _summary(detector, _blocks(held, columns)) if held else {}
+    if save:
+        models.save(detector, save, columns.to_json(), overwrite)
+        output.note(f"Saved the model as {save}.")
+    model = detector.pca
+    if as_json:
+        fit = {
+            "components": model.size,
+            "observations": detector.rows,
+            "columns": columns.used,
+            **{name: getattr(model, name) for name in ("mean", "scale", "variances", "shares")},
+            "loadings": model.components,
+            **{name: getattr(detector, name) for name in (*TUNING, "residual_limit", "inside_limit")},
+            "set_aside": [row + 1 for row in detector.set_aside],
+            **{f"test_{name}": value for name, value in tested.items()},
+        }
+        output.print_json({"fits": [fit]})
+        return
+    kept = np.cumsum(model.shares)
+    rows = [
+        [str(j + 1), number(model.variances[j]), f"{model.shares[j]:.1%}", f"{kept[j]:.1%}", _leading(v, columns.used)]
+        for j, v in enumerate(model.components)
+    ]
+    rest = ["rest", number(model.variances[model.size :].sum()), f"{model.shares[model.size :].sum():.1%}", "", ""]
+    output.print_table(["component", "variance", "share", "so far", "largest loadings"], [*rows, rest], left=[4])
+    if tested:
+        click.echo(f"test: {tested['alarms']:,} alarms in {tested['observations']:,} rows ({tested['alarm_rate']:.2%})")
+
+
+def _blocks(stream: Stream, columns: Columns) -> Iterator[Block]:
+    yield from stream.blocks(columns.find(stream.head))
+    output.note(stream.describe())
+
+
+def _summary(detector: Detector, blocks: Iterator[Block]) -> dict[str, Any]:
+    totals = np.zeros(4)
+    for block in blocks:
+        scores = detector.score(block.values)
+        totals += len(block), scores.alarm.sum(), scores.residual.sum(), scores.inside.sum()
+    if not totals[0]:
+        raise InputError("no row could be read; correct the lines named above")
+    _, rate, residual, inside = (totals / totals[0]).tolist()
+    counts = {"observations": int(totals[0]), "alarms": int(totals[1])}
+    return counts | {"alarm_rate": rate, "mean_residual": residual, "mean_inside": inside}
+
+
+def _placed(block: Block) -> dict[str, Any]:
+    times = {} if block.labels is None else {"time": [block.label(index) for index in range(len(block))]}
+    return {"row": block.rows, **times}
+
+
+def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: bool) -> None:
+    detector: Detector = saved.model
+    if per == "sequence":
+        raise InputError("a PCA model scores each row alone; use --per step")
+    blocks = _blocks(Stream(file, reading, report=output.note), Columns.of(saved))
+    limits = {"residual_limit": detector.residual_limit, "inside_limit": detector.inside_limit}
+    if per:
+        scored = ((block, detector.score(block.values)) for block in blocks)
+        rows = (
+            _placed(block) | {"residual": found.residual, "inside": found.inside, "alarm": found.alarm.astype(int)}
+            for block, found in scored
+        )
+        output.print_rows(rows, as_json, **limits)
+        return
+    summary = _summary(detector, blocks) | limits
+    if as_json:
+        output.print_json(summary)
+        return
+    first, *others = ([name.replace("_", " "), number(value)] for name, value in summary.items())
+    output.print_table(first, others, left=[0])
+
+
+def decode(saved: Saved, file: str, method: str, reading: Reading, as_json: bool) -> None:
+    """Each row's coordinates. Rows stand alone, so every `method` gives the same."""
+    detector: Detector = saved.model
+    if not detector.pca.size:
+        raise InputError("this model kept no component, so rows have no coordinates; fit it again with --components")
+    rows = (
+        _placed(block) | {f"pc{j}": column for j, column in enumerate(detector.coordinates(block.values).T, start=1)}
+        for block in _blocks(Stream(file, reading, report=output.note), Columns.of(saved))
+    )
+    output.print_rows(rows, as_json)

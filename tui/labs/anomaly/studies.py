@@ -1,0 +1,278 @@
+"""All the periods at once: the choice of k, the limits, ROC curves, and updating."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from inferlab.core.detection import limits, roc
+from inferlab.core.detection.subspace import LIMITS
+from inferlab.core.experiments.anomaly import UPDATES, Outcome, Watching, share
+from inferlab.tui.figures import (
+    Cell,
+    Chart,
+    Column,
+    Grid,
+    Layout,
+    Note,
+    Pane,
+    Row,
+    Rule,
+    Series,
+    Text,
+    number,
+    series_role,
+)
+from inferlab.tui.lab import Scene
+
+At = Scene[Watching, int]
+RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+_SIZES = (1, 2, 3, 4, 6, 8, 12, 20)
+_TICKS = [(0.001, "0.1%"), (0.01, "1%"), (0.1, "10%"), (1.0, "100%")]
+_HALVES = [(0.0, "0"), (0.5, "50%"), (1.0, "100%")]
+_NO_LABELS = (
+    "This needs to know which rows are anomalies. Give --labels a file for each data file, with 1 for a normal row "
+    "and -1 for an anomaly."
+)
+_LIVE = "A live stream has no labels and no end. Open the lab on files to measure the detector."
+
+
+def percent(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.1%}"
+
+
+def labelled(at: At) -> bool:
+    return not at.run.inputs.live and at.run.outcome().curve is not None
+
+
+def _wrong(at: At) -> str:
+    """What an alarm on a row that is not known to be abnormal is called."""
+    return "alarms" if at.run.data.periods[-1].abnormal is None else "false alarms"
+
+
+def _measures(at: At, **changes: Any) -> list[Cell]:
+    """False alarms and detections, under the settings with these changes."""
+    outcome, frozen = at.run.outcome(**changes), tuple(changes.items())
+    return [
+        Cell(value, percent(value), key=None if math.isnan(value) else (name, frozen))
+        for name, value in (("false alarms", outcome.false_alarms), ("detected", outcome.detected))
+    ]
+
+
+def _area(at: At, **changes: Any) -> Cell:
+    curve = at.run.outcome(**changes).curve
+    return Cell(curve.auc, f"{curve.auc:.3f}", key=("area", tuple(changes.items()))) if curve else Cell(None, "-")
+
+
+def _marked(name: object, current: bool) -> Cell:
+    return Cell(name, f"{'▶' if current else ' '}{name}", "accent bold" * current)
+
+
+def _chart_and_table(at: At, chart: Pane, table: Grid, title: str) -> Layout:
+    if at.width < 110:
+        return Column(chart, Pane("table", title, table, size=len(table.rows) + 1))
+    return Row(chart, Pane("table", title, table, size=50))
+
+
+def only_on_files(draw: Callable[[At], Layout], needs_labels: bool = False) -> Callable[[At], Layout]:
+    def guarded(at: At) -> Layout:
+        if at.run.inputs.live or (needs_labels and not labelled(at)):
+            return Pane("empty", "Nothing to measure", Text([_LIVE if at.run.inputs.live else _NO_LABELS]))
+        return draw(at)
+
+    return guarded
+
+
+# The choice of k
+
+
+def sizes(at: At) -> list[int]:
+    model = at.run.detector(0).pca
+    if at.run.data.model:
+        return [model.size]
+    most = min(at.run.detector(period).pca.rank for period in at.run.watched)
+    return sorted({size for size in (*_SIZES, model.size) if 0 < size < most})
+
+
+def scree(at: At) -> Layout:
+    model = at.run.detector(0).pca
+    counts, variances = np.arange(1, model.rank + 1), model.variances[: model.rank]
+    series = [
+        Series(counts[: model.size], variances[: model.size], "kept", kind="points", role="s0", marker="●"),
+        Series(counts[model.size :], variances[model.size :], "left", kind="points", role="dim", marker="○"),
+    ]
+    rule = Rule("x", model.size + 0.5, f"k = {model.size}", "warn")
+    chart = Chart(series, "component", "variance", log_y=True, x_range=(0, model.rank + 1), rules=[rule])
+
+    def row(size: int) -> list[Cell]:
+        kept, h0 = float(model.shares[:size].sum()), limits.exponent(model.variances[size:])
+        cells = [Cell(kept, percent(kept), key=("kept", size)), Cell(h0, f"{h0:.2f}", key=("h0", 0, size))]
+        changes = {} if at.run.data.model else {"components": size}
+        return [_marked(size, size == model.size), *cells, *([] if at.run.inputs.live else _measures(at, **changes))]
+
+    header = ["k", "kept", "h0"] + ([] if at.run.inputs.live else [_wrong(at).split()[0], "found"])
+    return Row(
+        Pane("scree", f"{at.run.data.title}: scree plot", chart),
+        Pane("table", "What each k would do", Grid(header, [row(size) for size in sizes(at)]), size=31),
+    )
+
+
+def reason(at: At) -> str:
+    settings, model = at.run.settings, at.run.detector(0).pca
+    kept = f"k = {model.size} keeps {model.shares[: model.size].sum():.1%} of the variance"
+    if settings.components or at.run.data.model:
+        return f"{kept}."
+    if settings.scaling == "noise":
+        return f"{kept}: every component that stands well clear of the noise."
+    return f"{kept}: the fewest components that hold 95%."
+
+
+def scree_caption(at: At) -> str:
+    return f"{reason(at)} Too few leave cycles in Q; too many absorb anomalies."
+
+
+# The limits
+
+
+def measured(at: At) -> dict[str, list[float]]:
+    """For each limit on Q alone, the false alarms at each of `RATES`."""
+    return {
+        limit: [at.run.outcome(limit=limit, inside=False, false_alarm_rate=rate).false_alarms for rate in RATES]
+        for limit in LIMITS
+    }
+
+
+def promises(at: At) -> Layout:
+    settings, period, floor = at.run.settings, at.run.watched[0], 0.0005
+    series = [Series(RATES, RATES, "as asked", role="dim")]
+    found = measured(at)
+    if found["printed"] == found["jackson-mudholkar"]:
+        del found["printed"]
+    for limit, rates in found.items():
+        series.append(Series(RATES, np.maximum(rates, floor), role=series_role(LIMITS.index(limit)), tag=limit))
+    top = 1.0 if max(np.max(one.y) for one in series) > 0.3 else 0.3
+    chart = Chart(
+        series,
+        "rate asked for",
+        f"measured {_wrong(at)}",
+        x_range=(RATES[0], RATES[-1]),
+        y_range=(floor, top),
+        log_x=True,
+        log_y=True,
+        x_ticks=_TICKS,
+        y_ticks=_TICKS,
+    )
+
+    def row(limit: str) -> list[Cell]:
+        value = at.run.detector(period, limit=limit, inside=False).residual_limit
+        cell = Cell(value, number(value, 3), key=("Q limit", period, limit, False))
+        return [_marked(limit, limit == settings.limit), cell, *_measures(at, limit=limit, inside=False)]
+
+    table = Grid(["limit", "on Q", _wrong(at), "found"], [row(limit) for limit in LIMITS])
+    title = f"Asked for {100 * settings.false_alarm_rate:g}%"
+    return _chart_and_table(at, Pane("rates", f"{at.run.data.title}: each limit, on Q alone", chart), table, title)
+
+
+def promises_caption(at: At) -> str:
+    if at.run.inputs.live:
+        return _LIVE
+    rates = {limit: percent(at.run.outcome(limit=limit, inside=False).false_alarms) for limit in LIMITS}
+    return (
+        f"Asked for {100 * at.run.settings.false_alarm_rate:g}%, the limit measured on held-out rows gives "
+        f"{rates['held-out']}, Jackson-Mudholkar {rates['jackson-mudholkar']} (as printed, {rates['printed']}), and "
+        f"mean plus sigma {rates['mean-sigma']}."
+    )
+
+
+# ROC curves
+
+
+def _curves(outcomes: Mapping[str, Outcome], current: Outcome) -> Chart:
+    floor, series = 0.001, []
+    for name, outcome in outcomes.items():
+        curve: roc.Curve | None = outcome.curve
+        assert curve is not None
+        series.append(Series(np.maximum(curve.false_positive_rate, floor), curve.true_positive_rate, name))
+    chance = np.geomspace(floor, 1, 40)
+    return Chart(
+        [*series, Series(chance, chance, "guessing", role="dim")],
+        "false alarms",
+        "found",
+        x_range=(floor, 1),
+        y_range=(0, 1),
+        log_x=True,
+        x_ticks=_TICKS,
+        y_ticks=_HALVES,
+        notes=[Note(max(current.false_alarms, floor), current.detected, "★", "bold")],
+    )
+
+
+STATISTICS = {"Q": False, "Q and T²": True}
+
+
+def curves(at: At) -> Layout:
+    outcomes = {name: at.run.outcome(inside=inside) for name, inside in STATISTICS.items()}
+    rows = [
+        [_marked(name, inside == at.run.settings.inside), _area(at, inside=inside), *_measures(at, inside=inside)]
+        for name, inside in STATISTICS.items()
+    ]
+    chart = Pane("curves", f"{at.run.data.title}: ROC", _curves(outcomes, at.run.outcome()))
+    return _chart_and_table(at, chart, Grid(["score", "area", "false alarms", "found"], rows), "At the present limit")
+
+
+def curves_caption(at: At) -> str:
+    if not labelled(at):
+        return "A ROC curve shows what each limit would find, against the false alarms that it would cost."
+    outcome = at.run.outcome()
+    return (
+        f"Each point is one limit. ★ is yours: it finds {percent(outcome.detected)} of the abnormal rows for "
+        f"{percent(outcome.false_alarms)} false alarms. Press < or > to slide it along the curve."
+    )
+
+
+# Updating
+
+
+def by_period(at: At, update: str) -> list[float]:
+    outcome = at.run.outcome(update=update)
+    return [share(outcome.alarm, outcome.normal & (outcome.period == place)) for place in at.run.watched]
+
+
+def updating(at: At) -> Layout:
+    run, names = at.run, [at.run.data.periods[place].name for place in at.run.watched]
+    rates = {update: by_period(at, update) for update in UPDATES}
+    places = np.arange(len(names))
+    drift = Chart(
+        [Series(places, 100 * np.array(values), update) for update, values in rates.items()],
+        "",
+        "%",
+        x_ticks=[(place, name[-10:]) for place, name in enumerate(names)],
+        rules=[Rule("y", 100 * run.settings.false_alarm_rate, "asked")],
+    )
+    charts = [Pane("drift", f"{_wrong(at).capitalize()} in each period", drift)]
+    if labelled(at):
+        outcomes = {update: run.outcome(update=update) for update in UPDATES}
+        charts.append(Pane("curves", "ROC; ★ is your setting", _curves(outcomes, run.outcome())))
+    taught = {"frozen": "the first period", "replace": "the period before", "accumulate": "all periods before"}
+    rows = [
+        [
+            _marked(update, update == run.settings.update),
+            taught[update],
+            *_measures(at, update=update),
+            _area(at, update=update),
+        ]
+        for update in UPDATES
+    ]
+    table = Grid(["model", "learns from", _wrong(at), "found", "ROC area"], rows)
+    return Column(Row(*charts), Pane("table", f"{run.data.title}, all watched periods", table, size=len(rows) + 1))
+
+
+def updating_caption(at: At) -> str:
+    if at.run.data.model:
+        return "A saved model is never updated. Give the lab training files in its place to compare."
+    frozen, replaced = (percent(by_period(at, update)[-1]) for update in UPDATES[:2])
+    return (
+        f"In the last period a frozen model raises {frozen} {_wrong(at)}, and one relearned from the period before "
+        f"raises {replaced}."
+    )

@@ -1,0 +1,240 @@
+"""A whole table: its scree plot, its projection, and rows rebuilt from k components."""
+
+from typing import Any
+
+import numpy as np
+
+from inferlab.core.arrays import Floats
+from inferlab.core.errors import InputError
+from inferlab.core.experiments.pca import Compressing
+from inferlab.core.io import digits
+from inferlab.tui.figures import (
+    Bars,
+    Cell,
+    Chart,
+    Column,
+    Drawing,
+    Explanation,
+    Figure,
+    Grid,
+    Key,
+    Layout,
+    Lazy,
+    Pane,
+    Row,
+    Rule,
+    Series,
+    Term,
+    joined,
+    series_role,
+)
+from inferlab.tui.lab import Change, Scene
+from inferlab.tui.widgets.canvas import Canvas
+from inferlab.tui.widgets.heat_map import LEVELS, shade
+
+At = Scene[Compressing, int]
+_WRITTEN = 4  # terms of a long sum; the others are lumped together
+
+
+def _image(pixels: Floats, high: float, key: str = "", signed: bool = False) -> Drawing:
+    levels = np.clip(np.round(pixels / high * LEVELS), -LEVELS * signed, LEVELS).astype(int).reshape(digits.SIDE, -1)
+
+    def key_of(row: int, column: int) -> Key:
+        return key, row * digits.SIDE + column
+
+    def paint(canvas: Canvas) -> None:
+        tall = max(min(canvas.width // 2, canvas.height) // digits.SIDE, 1)
+        wide = max(min(canvas.width // digits.SIDE, 2 * tall + 1), 1)
+        left = (canvas.width - wide * digits.SIDE) // 2
+        for (row, column), level in np.ndenumerate(levels):
+            character, role = shade(int(level), canvas.glyphs)
+            x, y = left + column * wide, row * tall
+            if key:
+                role = canvas.mark(x, y, wide, (row, column), key_of(row, column), height=tall) or role
+            for line in range(tall):
+                canvas.put(x, y + line, character * wide, role)
+
+    shape = (digits.SIDE, digits.SIDE) if key else (0, 0)
+    return Drawing(paint, shape, key_of if key else None, size=(2 * digits.SIDE, digits.SIDE))
+
+
+def _component(at: At, place: int) -> Figure:
+    component = at.run.model.components[place]
+    if at.run.data.images:
+        return _image(component, float(np.abs(component).max()), signed=True)
+    order = np.argsort(-np.abs(component))[:30]
+    cells = [Cell(value, f"{value:+.2f}", "s0" if value > 0 else "s1") for value in component[order]]
+    return Bars([at.run.data.names[column] for column in order], cells, high=1)
+
+
+def _kept(at: At) -> float:
+    return float(at.run.model.shares[: at.state].sum())
+
+
+def _numbers(at: At, size: int) -> Pane:
+    k, left = at.state, float(at.run.model.variances[at.state :].sum())
+    rows: list[list[str | Cell]] = [
+        ["variance kept", Cell(_kept(at), f"{_kept(at):.1%}", key=("kept", k))],
+        ["squared error", Cell(at.run.error(k), None if left else "0", key=("error", k))],
+        ["Σ unused λ", Cell(left, key=("unused", k))],
+        ["numbers a row", f"{k} of {len(at.run.data.names)}"],
+    ]
+    return Pane("numbers", f"All rows, k = {k}", Grid(["", ""], rows), size=size)
+
+
+def _progress(at: At) -> Chart:
+    model = at.run.model
+    kept = 100 * np.append(0, np.cumsum(model.shares[: model.rank]))
+    series = [Series(np.arange(len(kept)), kept, role="s0")]
+    rule = Rule("x", at.state, f"k = {at.state}", "warn")
+    ticks = [(0, "0"), (50, "50%"), (100, "100%")]
+    return Chart(series, "components", y_range=(0, 100), x_range=(0, model.rank), y_ticks=ticks, rules=[rule])
+
+
+def scree(at: At) -> Layout:
+    model, size = at.run.model, at.state
+    counts, variances = np.arange(1, model.rank + 1), model.variances[: model.rank]
+    series = [
+        Series(counts[size:], variances[size:], "unused", kind="bars", role="dim", marker="░"),
+        Series(counts[:size], variances[:size], "kept", kind="bars", role="s0"),
+    ]
+    ticks = [(count, str(count)) for count in counts.tolist()] if model.rank <= 12 else []
+    chart = Chart(series, "component", "variance λ", x_range=(0.5, model.rank + 0.5), x_ticks=ticks)
+    side = Column(_numbers(at, size=4), Pane("kept", "Variance kept", _progress(at)), size=max(at.width // 3 - 4, 24))
+    return Row(Pane("scree", f"{at.run.data.title}: scree plot", chart), side)
+
+
+def scree_caption(at: At) -> str:
+    return (
+        f"{at.state} of {len(at.run.data.names)} directions hold {_kept(at):.1%} of the variance, and "
+        f"{at.run.model.size_for(0.9)} reach 90%. The error of rebuilding the rows is the sum of the unused bars."
+    )
+
+
+def _rebuilt(at: At) -> Floats:
+    return at.run.kept(at.state).reconstruct(at.run.data.values[at.run.row])
+
+
+def rebuild(at: At) -> Layout:
+    run, size = at.run, at.state
+    seen, rebuilt = run.data.values[run.row], _rebuilt(at)
+    newest = Pane("component", f"Component {size}", _component(at, size - 1))
+    below = Row(_numbers(at, size=24), Pane("kept", "Variance kept", _progress(at)))
+    if not run.data.images:
+
+        def line(column: int) -> list[Any]:
+            return [run.data.names[column], seen[column], Cell(rebuilt[column], key=("rebuilt", column))]
+
+        table = Pane("rebuilt", f"Row {run.row + 1:,}", Grid(["", "seen", "rebuilt"], Lazy(len(seen), line)))
+        return Column(Row(table, newest), below)
+    images = Row(
+        Pane("seen", f"Image {run.row + 1:,}", _image(seen, digits.DARKEST)),
+        Pane("rebuilt", f"Rebuilt, k = {size}", _image(rebuilt, digits.DARKEST, "rebuilt"), cursor=(0, 3)),
+        Pane("missed", "What is missed", _image(seen - rebuilt, digits.DARKEST, signed=True)),
+        newest,
+        size=digits.SIDE * (2 if at.width >= 144 and at.height >= 30 else 1),
+    )
+    return Column(images, below)
+
+
+def rebuild_caption(at: At) -> str:
+    noun = "digit" if at.run.data.images else "row"
+    return (
+        f"The mean {noun}, plus the right amount of each of {at.state} component{'s' * (at.state != 1)}. Each step "
+        f"adds the one that cuts the error most, over all {noun}s."
+    )
+
+
+def projection(at: At) -> Layout:
+    run, (across, up) = at.run, at.run.axes
+    groups, coordinates = run.data.groups, run.coordinates
+    if groups is None:
+        series = [Series(coordinates[:, across], coordinates[:, up], kind="points")]
+    else:
+        names, each = np.unique(groups), max(at.width * at.height // 60, 10)
+        series = []
+        for place, name in enumerate(names):
+            rows = np.flatnonzero(groups == name)
+            shown = coordinates[rows[:: -(-len(rows) // each)]]
+            label, role = "" if run.data.images else str(name) or "blank", series_role(place)
+            series.append(Series(shown[:, across], shown[:, up], label, kind="points", role=role, marker=str(place)))
+    chart = Chart(series, f"component {across + 1}", f"component {up + 1}")
+    sides = [
+        Pane(name, f"{arrow} {place + 1}: {run.model.shares[place]:.1%}", _component(at, place))
+        for name, arrow, place in (("across", "→", across), ("up", "↑", up))
+    ]
+    title = run.data.title + ", a sample of each kind" * (groups is not None)
+    return Row(Pane("points", title, chart), Column(*sides, size=16 if run.data.images and at.width < 110 else 26))
+
+
+def projection_caption(at: At) -> str:
+    share, count = at.run.model.shares[sorted(set(at.run.axes))].sum(), len(at.run.data.names)
+    labels = " PCA never saw the labels." * (at.run.data.groups is not None)
+    return (
+        f"Each row's {count} numbers become two, which hold {share:.1%} of the variance.{labels} The components are "
+        "on the right."
+    )
+
+
+def other_row(at: At, change: int) -> Change:
+    return Change(settings={"row": (at.run.row + change) % len(at.run.data.values) + 1})
+
+
+def other_axes(at: At, change: int) -> Change:
+    axes = [place + 1 + change for place in at.run.axes]
+    if min(axes) < 1 or max(axes) > at.run.model.size:
+        raise InputError(f"there is no {'earlier' if change < 0 else 'later'} component")
+    return Change(settings={"axes": axes})
+
+
+def _sum(items: list[list[str | Term]], values: Floats) -> list[str | Term]:
+    rest = [Term(f"the other {len(values) - _WRITTEN}", values[_WRITTEN:].sum())] * (len(values) > _WRITTEN)
+    return joined(" + ", [*items[:_WRITTEN], *rest])
+
+
+def explain(at: At, key: Key) -> Explanation:
+    (what, place), run, model = key, at.run, at.run.model
+    assert isinstance(place, int)
+    if what == "rebuilt":
+        amounts, entries = run.coordinates[run.row, : at.state], model.components[: at.state, place]
+        products: list[list[str | Term]] = [
+            [Term(f"t[{j + 1}]", amount), " × ", Term(f"v[{j + 1}]", entry)]
+            for j, (amount, entry) in enumerate(zip(amounts, entries, strict=True))
+        ]
+        parts = _sum(products, amounts * entries)
+        if run.settings.standardise:
+            parts = [Term("deviation", model.scale[place]), " × (", *parts, ")"]
+        meaning = (
+            f"It was {run.data.values[run.row, place]:.4g}. t[j] is this row's amount of component j, and v[j] is that "
+            "component's entry here."
+        )
+        formula = f"mean + {'deviation × ' * run.settings.standardise}Σ_j t[j] × v[j]"
+        parts = [Term("mean", model.mean[place]), " + ", *parts]
+        return Explanation(run.data.names[place], _rebuilt(at)[place], meaning, formula, parts)
+    unused = Term("Σ unused λ", model.variances[place:].sum(), ("unused", place))
+    if what == "kept":
+        meaning = "λ[j] is the variance of the rows along component j."
+        parts = ["1 - ", unused, " / ", Term("Σ all λ", model.variances.sum())]
+        return Explanation("kept", model.shares[:place].sum(), meaning, "kept = 1 - Σ unused λ / Σ all λ", parts)
+    if what == "error":
+        rows, error = len(run.data.values), run.error(place)
+        meaning = "Measured by rebuilding every row, and adding up the squares of what is missed."
+        parts = [Term("Σ |missed|²", error * (rows - 1)), " / (", Term("rows n", rows), " - 1)"]
+        return Explanation("squared error", error, meaning, "error = Σ |missed|² / (n - 1)", parts)
+    variances = model.variances[place:]
+    terms: list[list[str | Term]] = [[Term(f"λ[{j}]", value)] for j, value in enumerate(variances, start=place + 1)]
+    meaning = "The variance along the components that are left out. It equals the measured error."
+    return Explanation(unused.name, unused.value, meaning, "λ[k+1] + λ[k+2] + ...", _sum(terms, variances))
+
+
+def values(at: At) -> dict[str, Any]:
+    model = at.run.model
+    return {
+        "k": at.state,
+        "width": len(model.mean),
+        "rank": model.rank,
+        "variances": model.variances,
+        "kept_share": _kept(at),
+        "error": at.run.error(at.state),
+        "needed_for_90": model.size_for(0.9),
+    }
