@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.core.errors import InputError
 from inferlab.core.latent.panel import Panel
 
 MEAN_SCORE, PAPER_SPREAD = 5.5, 1.2
@@ -26,8 +25,6 @@ def simulate(papers: int, reviewers: int, reviews: int, bias: float, noise: floa
     `bias` is the standard deviation of the biases, and `noise` that of a typical review about score + bias. A third of
     its variance is the same for all, and the rest varies with the paper and the reviewer.
     """
-    if reviews == 1 or reviews > reviewers:
-        raise InputError(f"reviews must be from 2 to the {reviewers} reviewers, or 0 for all of them, not {reviews}")
     random = np.random.default_rng(seed)
     scores, biases = random.normal(MEAN_SCORE, PAPER_SPREAD, papers), bias * random.standard_normal(reviewers)
     disputed, erratic = random.exponential(size=papers), random.exponential(size=reviewers)

@@ -105,8 +105,10 @@ def _from_grid(table: Table, chosen: Sequence[str] | None, told: bool) -> tuple[
         raise InputError(f"{table.source} is neither a list of reviews nor a grid of scores; {_REMEDY}")
     rows = table.text(label) if label else [str(row + 1) for row in range(len(table))]
     values, across, corner, first = table.numbers(used), used, label or "", 0
-    if label and not table.named and (not rows[0] or _ITEM.fullmatch(rows[0].lower())):
+    if label and not table.named and (rows[0].lower() in ("", "name", "id") or _ITEM.fullmatch(rows[0].lower())):
         across, corner, first = [table.cell(name, 0) for name in used], rows[0], 1  # the reviewers are numbered
+    elif label and not table.named and np.array_equal(values[0], np.arange(1, len(used) + 1)):
+        raise InputError(f"{table.where(0)} could be scores or the reviewers' numbers; give a header that starts: item")
     seen = set()
     for row in (np.flatnonzero(~np.isnan(values[first:]).all(axis=1)) + first).tolist():
         if not rows[row] or rows[row] in seen:

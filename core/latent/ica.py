@@ -17,8 +17,10 @@ from inferlab.core.latent import infomax, pca
 METHODS = ("extended", "bell-sejnowski")
 RATES = (0.1, 0.1, 0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.01, 0.01, 0.005, 0.005, 0.002, 0.002, 0.001, 0.001)
 TOLERANCE, MAX_ITERATIONS = 1e-5, 500
+LOUDNESS = 0.5  # the root mean square that Bell-Sejnowski scales the data to, which suits those rates
 CLEARLY = 4.0  # standard errors from a Gaussian at which an output counts as peaked or flat
 _SETTLED = 0.1  # the largest gradient at which annealing is taken to have reached a maximum
+_ENOUGH = 5000  # with fewer samples, the passes are too short to be trusted
 
 StopReason = Literal["converged", "max_iterations", "stalled", "annealed"]
 
@@ -161,7 +163,7 @@ class Mixtures:
         order = np.argsort(-(loadings**2).sum(axis=0))
         model = ICA(frozen(self.mean), frozen((signs[:, None] * unmixing)[order]), frozen((mixing * signs)[:, order]))
         shapes = tuple(map(shape, self.peakedness(model.unmixing)))
-        notes = (*self.notes, *_warnings(step, shapes))
+        notes = (*self.notes, *_warnings(step, shapes, self.samples))
         return Fit(model, tuple(history), step.stop_reason, self.samples, shapes, notes)
 
     def _step(
@@ -194,7 +196,7 @@ class Mixtures:
             yield self._step(iteration, point.unmixing @ self.whitening, point, reason)
 
     def _annealed(self, random: np.random.Generator, rates: Sequence[float]) -> Iterator[Step]:
-        """The rates suit sound at full scale, so W starts as the identity on data whose peak is 1."""
+        """W starts as the identity on data scaled to `LOUDNESS`."""
         from inferlab.core.latent import bell_sejnowski
 
         if self.sources < self.channels:
@@ -203,17 +205,17 @@ class Mixtures:
             )
         if not (len(rates) and all(0 < rate < math.inf for rate in rates)):
             raise InputError("rates must list at least one learning rate, each above 0")
-        peak = float(np.abs(self.signals).max())
-        samples, unmixing = np.ascontiguousarray(self.signals.T / peak), np.eye(self.channels)
-        yield self.measure(unmixing / peak)
+        unit = math.sqrt(np.mean(self.signals**2)) / LOUDNESS
+        samples, unmixing = np.ascontiguousarray(self.signals.T / unit), np.eye(self.channels)
+        yield self.measure(unmixing / unit)
         for count, rate in enumerate(map(float, rates), start=1):
             order = random.permutation(self.samples)
             before = bell_sejnowski.visit(unmixing, samples, order[:-1], rate)
             unmixing = bell_sejnowski.visit(before, samples, order[-1:], rate)
             if not np.abs(unmixing).max() < 1e50:
                 raise InputError(f"W blew up at a learning rate of {rate:g}; use smaller rates")
-            update = Update(before / peak, self.signals[:, order[-1]], rate / peak**2)
-            point = self._logistic(unmixing / peak)
+            update = Update(before / unit, self.signals[:, order[-1]], rate / unit**2)
+            point = self._logistic(unmixing / unit)
             yield self._step(count, point.unmixing, point, "annealed" if count == len(rates) else None, update)
 
 
@@ -236,7 +238,7 @@ def shape(peakedness: float) -> str:
     return "peaked" if peakedness > CLEARLY else "flat" if peakedness < -CLEARLY else "Gaussian"
 
 
-def _warnings(step: Step, shapes: Sequence[str]) -> Iterator[str]:
+def _warnings(step: Step, shapes: Sequence[str], samples: int) -> Iterator[str]:
     def numbered(kind: str) -> str:
         return ", ".join(str(place) for place, found in enumerate(shapes, start=1) if found == kind)
 
@@ -247,8 +249,8 @@ def _warnings(step: Step, shapes: Sequence[str]) -> Iterator[str]:
         )
     if step.stop_reason == "annealed" and "flat" in shapes:
         yield f"The logistic rule cannot separate flat sources (here: {numbered('flat')}); use the extended method."
-    if step.stop_reason == "annealed" and np.abs(step.gradient).max() > _SETTLED:
-        yield "The rates ran out before W reached a maximum; use the extended method."
+    if step.stop_reason == "annealed" and (samples < _ENOUGH or np.abs(step.gradient).max() > _SETTLED):
+        yield "The rates may have run out before W reached a maximum; use the extended method."
     if step.stop_reason == "max_iterations":
         yield "W was still changing at the last iteration; allow more."
 

@@ -25,7 +25,7 @@ _HALVINGS = 12
 _APPRECIABLE = 0.05  # a relative change of W
 _PART, _WARM, _WARMING_STEPS = 4096, 3e-3, 50  # a warm start's samples, its final gradient, and its most steps
 _SWITCHES = 10  # after this many, an output is too near a Gaussian for its density to matter, and keeps the one it has
-_GAUSSIAN_SPREAD = 0.35  # √samples × the standard deviation of `peakedness` for Gaussian noise
+GAUSSIAN_SPREAD = 0.35  # √samples × the standard deviation of `peakedness` for Gaussian noise
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def peakedness(unmixing: Floats, signals: Floats) -> Floats:
     for y in _outputs(unmixing, signals):
         tanh = np.tanh(y)
         total += np.vecdot(tanh, np.add(y, tanh, out=y))
-    return np.asarray((1 - total / samples) * math.sqrt(samples) / _GAUSSIAN_SPREAD)
+    return np.asarray((1 - total / samples) * math.sqrt(samples) / GAUSSIAN_SPREAD)
 
 
 def _newton(curvature: Floats, gradient: Floats) -> Floats:

@@ -19,7 +19,7 @@ from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError, unknown
 from inferlab.core.latent.panel import FLOOR, Panel, Side, Spreads, refit
 
-__all__ = ["METHODS", "Calibration", "Fit", "Model", "Panel", "Reviews", "Spreads", "Update", "fit", "ranks"]
+__all__ = ["METHODS", "Calibration", "Fit", "Model", "Panel", "Reviews", "Update", "cautions", "fit", "ranks"]
 
 METHODS = ("shrunk", "plain")
 PRIOR_REVIEWS = 2.0  # the weight of the prior on each σ² and τ²
@@ -145,7 +145,7 @@ class Calibration:
         return np.sqrt(self.panel.score_variances(self.error_weights(reviews), *precisions))
 
     def summarise(self, step: em.Step[Model]) -> Fit:
-        errors, notes = self.errors(step.expectation.statistics), tuple(_notes(self.panel))
+        errors, notes = self.errors(step.expectation.statistics), tuple(cautions(self.panel))
         return Fit(
             self.panel, step.model, errors, self.spreads, step.history, step.stop_reason, step.log_likelihood, notes
         )
@@ -167,7 +167,8 @@ def _listed(names: Sequence[Hashable], members: Ints) -> str:
     return shown + f" and {len(members) - 5:,} more" * (len(members) > 5)
 
 
-def _notes(panel: Panel) -> Iterator[str]:
+def cautions(panel: Panel) -> Iterator[str]:
+    """What the user should know about this panel before trusting its ranking."""
     of_items, of_reviewers = panel.groups
     if len(of_items) > 1:
         yield (
