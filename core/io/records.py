@@ -29,7 +29,7 @@ def unix_lines(text: str) -> str:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith(("# ", "##", "#\t", "% ", "// ")) or line == "#"
+    return line.startswith(("# ", "##", "#\t", "% ", "// ", "```")) or line == "#"
 
 
 def rows_of(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
@@ -71,20 +71,34 @@ class Delimited:
         return self._regular(text, first_line) or self._row_by_row(text, first_line, complain)
 
     def _regular(self, text: str, first_line: int) -> Records | None:
-        """All the cells in one split, if every line is an unquoted row of the right width."""
-        if any(mark in text for mark in ('"', "#", "% ", "// ", _END)):
+        """The quick way, if every line is a row of the right width."""
+        if any(mark in text for mark in ("#", "% ", "// ", "`", _END)):
             return None
         if self._header and all(name in text for name in self._header):
             return None
-        count, stride = text.count("\n"), self._width + 1
-        marked = text.replace("\n", f"{self.delimiter}{_END}{self.delimiter}")
+        count = text.count("\n")
+        found = self._quoted_columns(text, count) if '"' in text else self._plain_columns(text, count)
+        if found is None or not any(all(map(str.strip, column)) for column in found):  # some row may be blank
+            return None
+        return Records(found, np.arange(first_line, first_line + count))
+
+    def _plain_columns(self, text: str, count: int) -> list[Sequence[str]] | None:
+        """One split of the whole text, with a mark between the rows to show that each has its width."""
+        marked, stride = text.replace("\n", f"{self.delimiter}{_END}{self.delimiter}"), self._width + 1
         cells = marked.split() if self.delimiter == SPACES else marked.split(self.delimiter)[:-1]
         if len(cells) != count * stride or cells[self._width :: stride].count(_END) != count:
             return None
-        columns: list[Sequence[str]] = [cells[position::stride] for position in self._order]
-        if not any(all(map(str.strip, column)) for column in columns):  # some row may be blank
+        return [cells[position::stride] for position in self._order]
+
+    def _quoted_columns(self, text: str, count: int) -> list[Sequence[str]] | None:
+        try:
+            rows = list(csv.reader(text.split("\n")[:-1], delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
             return None
-        return Records(columns, np.arange(first_line, first_line + count))
+        if self.delimiter == SPACES or len(rows) != count or set(map(len, rows)) != {self._width}:
+            return None
+        columns = list(zip(*rows, strict=True))
+        return [columns[position] for position in self._order]
 
     def _row_by_row(self, text: str, first_line: int, complain: Complain) -> Records:
         lines = text.split("\n")

@@ -17,6 +17,7 @@ from inferlab.core.io.records import SPACES, Delimited, JsonLines
 SAMPLE = 200  # lines
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not contain
+_SPOILT = re.compile(r"\d[.,．]\d|^\W*\d|^#\S+[!?]$|^[-+]?inf(inity)?$", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 
 Row = tuple[int, list[str]]  # index of the line, and its cells
@@ -156,7 +157,9 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
 
     def worth(at: int) -> tuple[int, int]:
         row = rows[at][1]
-        return min(width, sum(not spelled.is_gap(cell) for cell in row)), at if width == 1 else -at
+        if width == 1:  # the line just above the numbers, unless it is a number gone wrong
+            return not (spelled.is_gap(row[0]) or _SPOILT.search(row[0])), at
+        return min(width, sum(not spelled.is_gap(cell) for cell in row)), -at
 
     at = max(above, key=worth)
     header = [cell.strip() for cell in rows[at][1]]
@@ -178,6 +181,8 @@ def _filled(row: Sequence[str]) -> int:
 
 def _is_units(row: Sequence[str], spelled: Spelling) -> bool:
     kinds = set(map(spelled.kind, row))
+    if all(cell.strip() and not cell.strip(" -:") for cell in row):  # a rule under the header
+        return True
     return "text" in kinds and kinds <= {"text", "gap"} and not all(map(spelled.is_gap, row[1:]))
 
 

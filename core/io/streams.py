@@ -13,7 +13,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -70,17 +70,28 @@ class Stream:
         self._follow = follow and Path(source).is_file()
         self._used: Sequence[str] = ()
         self._tables = self._read()
+        self._ahead: list[tuple[Table, dict[int, str]]] = []
 
     @cached_property
     def head(self) -> Table:
         """The rows that came first, for choosing columns."""
-        return self._first[0]
+        return self.first(1)
+
+    def first(self, rows: int) -> Table:
+        """Like `head`, but waiting for so many rows if there are to be that many. Ask before `blocks`."""
+        while sum(len(table) for table, _ in self._ahead) < rows and (part := next(self._tables, None)):
+            self._ahead.append(part)
+        parts = [table for table, _ in self._ahead]
+        if len(parts) == 1:
+            return parts[0]
+        columns = [list(itertools.chain(*cells)) for cells in zip(*(part.columns for part in parts), strict=True)]
+        return replace(parts[-1], columns=columns, lines=np.concatenate([part.lines for part in parts]))
 
     def blocks(self, names: Sequence[str] | str | None = None) -> Iterator[Block]:
         """The columns `head.select(names)`, from the first row on."""
         self._used = used = self.head.select(names)
         label = None if self.head.label is None else self.head.names.index(self.head.label)
-        for table, problems in itertools.chain([self._first], self._tables):
+        for table, problems in itertools.chain(self._ahead, self._tables):
             rows = self.rows + 1 + np.arange(len(table)) + np.searchsorted(sorted(problems), table.lines)
             self.rows += len(table) + len(problems)
             values, good = np.empty((len(table), len(used))), np.ones(len(table), dtype=bool)
@@ -88,29 +99,31 @@ class Stream:
                 values[:, position], unreadable = table.parse(name)
                 good[unreadable] = False
                 problems |= {int(table.lines[row]): table.complaint(name, row) for row in unreadable}
+            if total := table.ends_in_total:
+                good[-1], problems[int(table.lines[-1])] = False, f"it is a summary ({total}), not a row"
             for line in sorted(problems):
                 self.malformed += 1
                 self.report(f"{self.name}, line {line} skipped: {problems[line]}")
             labels = None if label is None else table.columns[label]
             if not good.all():
                 values, rows = values[good], rows[good]
-                labels = (
-                    None
-                    if labels is None
-                    else [table.cell(table.names[label or 0], at) for at in np.flatnonzero(good).tolist()]
-                )
+                labels = None if label is None else list(itertools.compress(table.text(table.names[label]), good))
             self.gaps += int(np.isnan(values).sum())
             if len(rows):
                 yield Block(values, rows, labels)
+
+    def parts(self) -> Iterator[Table]:
+        """Every column of the rows as they arrive, for a caller that needs more than numbers."""
+        for table, problems in itertools.chain(self._ahead, self._tables):
+            for line in sorted(problems):
+                self.report(f"{self.name}, line {line} skipped: {problems[line]}")
+            if len(table):
+                yield table
 
     def describe(self) -> str:
         """One line on what has been read so far."""
         skipped = f", {self.malformed:,} malformed row{'s' * (self.malformed != 1)} skipped" if self.malformed else ""
         return self.head.summary(self._used, self.rows, self.gaps) + skipped
-
-    @cached_property
-    def _first(self) -> tuple[Table, dict[int, str]]:
-        return next(self._tables)
 
     def _read(self) -> Iterator[tuple[Table, dict[int, str]]]:
         """Each piece as a table, with what is wrong on the lines that it leaves out."""
@@ -133,17 +146,15 @@ class Stream:
             line += piece.count("\n")
             if spelling is None or (spelling.decimal is None and self._may_show_mark(piece, found)):
                 spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, self._reading)
-            yield (
-                Table(self.name, found.names, rows.columns, rows.lines, found.named, spelling, found.ignored),
-                problems,
-            )
+            table = Table(self.name, found.names, rows.columns, rows.lines, found.named, spelling, found.ignored)
+            yield table, problems
 
     @staticmethod
     def _may_show_mark(text: str, found: sniffing.Format) -> bool:
         return "," in text and (found.splitter.delimiter != "," or '"' in text)
 
     def _settle(self, texts: Iterator[str]) -> tuple[sniffing.Format, str]:
-        """Read until there is a row with a number in it, and no longer. Returns the format, and all that was read."""
+        """Read until there is a row with a number or date, and no longer. Returns the format, and all that was read."""
         text, found, has_rows = "", None, False
         for piece in texts:
             text += piece
@@ -153,8 +164,10 @@ class Stream:
             sample = "".join(f"{line}\n" for line in lines[found.start :])
             rows = found.splitter.split(sample, 1, lambda line, problem: None)
             has_rows = len(rows.lines) > 0
-            kinds = map(sniffing.spelling([], None, self._reading).column_kind, rows.columns)
-            if "number" in kinds or len(lines) == sniffing.SAMPLE:
+            kinds = set(map(sniffing.spelling([], None, self._reading).column_kind, rows.columns))
+            # Without three rows, a title with a number in it, or a malformed first row, could pass for the shape.
+            sure = len(rows.lines) >= 3 or (not found.ignored and (found.named or "text" not in kinds))
+            if (sure and kinds & {"number", "date"}) or len(lines) == sniffing.SAMPLE:
                 break
         if found is None or not has_rows:
             raise InputError(f"{self.name} has no rows; check the file, or the command that writes it")
@@ -189,7 +202,7 @@ class Stream:
         if encoding is None and first_line.isascii() and b"\0" not in first_line:
             encoding = "utf-8"
         whole = piece[: len(piece) // 2 * 2] if b"\0" in first_line else piece[: piece.rfind(b"\n") + 1] or piece
-        return files.decoder(whole, self._source, encoding)
+        return files.decoder(whole, self._source, encoding, errors="replace")
 
     def _pieces(self) -> Iterator[bytes]:
         while True:

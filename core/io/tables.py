@@ -10,7 +10,7 @@ For rows as they arrive, see `streams`.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +67,12 @@ class Table:
     @property
     def labels(self) -> list[str] | None:
         return None if self.label is None else self.text(self.label)
+
+    @property
+    def ends_in_total(self) -> str:
+        """The first cell of the last row, if it marks that row as a sum or mean of the others."""
+        first = self.cell(self.names[0], -1) if len(self) > 2 and len(self.names) > 1 else ""
+        return first if _SUMMARY.fullmatch(first) and self.text(self.names[0]).count(first) == 1 else ""
 
     def find(self, name: str) -> str:
         """The column that a user means by a name, in any case, or by a number from 1."""
@@ -216,40 +222,31 @@ def from_text(text: str, name: str, reading: Reading) -> Table:
     if found is None:
         raise InputError(f"{name} is empty; check the file")
     problems: dict[int, str] = {}
-    body = text.split("\n", found.start)[-1]
-    rows = found.splitter.split(body, found.start + 1, problems.__setitem__)
+    rows = found.splitter.split(text.split("\n", found.start)[-1], found.start + 1, problems.__setitem__)
     spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, reading)
-    kept = _above_footnotes(rows, spelling)
-    if problems:
-        lines = text.split("\n")
-        for line, problem in problems.items():
-            is_footnote = (
-                kept and line > rows.lines[kept - 1] and re.match(r"\W*[^\W\d]+\W+\w|\(\d+ rows", lines[line - 1])
-            )
-            if not is_footnote or (found.splitter.delimiter or '"') in lines[line - 1].replace(", ", "").replace(
-                " ", ""
-            ):
-                raise InputError(f"{name}, line {line}: {problem}")
-    if not kept or not found.names:
+    table = Table(name, found.names, rows.columns, rows.lines, found.named, spelling)
+    while len(table) > 2 and (table.ends_in_total or _ends_in_note(table)):
+        table = replace(table, columns=[cells[:-1] for cells in table.columns], lines=table.lines[:-1])
+    lines = text.split("\n") if problems else []
+    for line, problem in problems.items():
+        below = len(table) and line > table.lines[-1]
+        if not (below and _is_note(lines[line - 1], found.splitter.delimiter)):
+            raise InputError(f"{name}, line {line}: {problem}")
+    if not len(table) or not found.names:
         raise InputError(f"{name} has a header and no rows; check the file")
-    ignored = found.ignored + len(problems) + len(rows.lines) - kept
-    return Table(
-        name, found.names, [cells[:kept] for cells in rows.columns], rows.lines[:kept], found.named, spelling, ignored
-    )
+    return replace(table, ignored=found.ignored + len(problems) + len(rows.lines) - len(table))
 
 
-def _above_footnotes(rows: records.Records, spelling: Spelling) -> int:
-    """How many rows remain without the totals and notes that spreadsheets put under a column of dates or numbers."""
-    kept = len(rows.lines)
-    if len(rows.columns) < 2 or kept < 3:
-        return kept
-    first, *others = rows.columns
-    typed = spelling.column_kind(first) != "text"
-    while kept > 1 and spelling.kind(first[kept - 1]) == "text":
-        alone = not any(column[kept - 1].strip() for column in others)
-        if not (
-            (typed and alone) or (_SUMMARY.fullmatch(first[kept - 1].strip()) and first.count(first[kept - 1]) == 1)
-        ):
-            break
-        kept -= 1
-    return kept
+def _is_note(line: str, delimiter: str | None) -> bool:
+    """Whether a line below the last row is words, such as "Source: ..." or "(12 rows)", and not a row cut short."""
+    if delimiter is None or (delimiter != records.SPACES and re.search(rf"{re.escape(delimiter)}(?! [^\W\d])", line)):
+        return False
+    return bool(re.match(r"\W*[^\W\d]+:? +\S|\(\d+ rows?", line))
+
+
+def _ends_in_note(table: Table) -> bool:
+    """Whether the last row is only words under a column of dates or numbers, as a spreadsheet saves a footnote."""
+    first, *others = (table.cell(name, -1) for name in table.names)
+    if not others or any(others) or table.spelling.kind(first) != "text":
+        return False
+    return table.kinds[table.names[0]] != "text" or (_is_note(first, records.SPACES) and ":" in first)

@@ -1,0 +1,232 @@
+import gzip
+import io
+import os
+import threading
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+from support import validation
+
+from inferlab.core.errors import InputError
+from inferlab.core.io import bundled, feed, series, streams, tables
+from inferlab.core.io.reading import Reading
+
+VALUES = [[1.5, 1200], [-2.25, np.nan], [3, 7]]
+CLEAN = "day,x,y\n2024-01-01,1.5,1200\n2024-01-02,-2.25,\n2024-01-03,3,7\n"
+SAVED = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+    "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "titles": "Sales, 2024\nMade today\n\n" + CLEAN,
+    "padded title": "Sales,,\n,,\n" + CLEAN + ",,\n",
+    "units": CLEAN.replace("y\n", "y\n,m,kg\n"),
+    "blank rows": CLEAN.replace("\n", "\n\n"),
+    "comments": "# made by a logger\n" + CLEAN + "# end\n",
+    "quoted and padded": CLEAN.replace("1200", '" 1,200.0"').replace(",3,", ", 3 ,").replace("25,", "25,N/A"),
+    "money": CLEAN.replace("1200", "$1200").replace("-2.25", "(2.25)"),
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "total": CLEAN + "Total,2.25,1207\n",
+    "footnote": CLEAN + "Source: the shop\n",
+    "joined files, reordered": CLEAN.replace("2024-01-03,3,7", "y,day,x\n7,2024-01-03,3"),
+    "aligned": "day   x  y\n2024-01-01   1.5  1200\n2024-01-02 -2.25   NaN\n2024-01-03  3e0     7\n",
+    "json lines": '{"day":"2024-01-01","x":1.5,"y":1200}\n{"x":-2.25,"day":"2024-01-02"}\n'
+    '{"day":"2024-01-03","x":"3","y":7}\n',
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def streamed(stream, names=None):
+    blocks = list(stream.blocks(names))
+    return np.concatenate([block.values for block in blocks]), np.concatenate([block.rows for block in blocks])
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(saved, form):
+    path = saved(SAVED[form])
+    table = tables.read(path)
+    assert table.numeric == ("x", "y") and table.labels == ["2024-01-01", "2024-01-02", "2024-01-03"]
+    np.testing.assert_array_equal(table.numbers(), VALUES)
+    values, rows = streamed(streams.Stream(path))
+    np.testing.assert_array_equal(values, VALUES)
+    assert rows.tolist() == [1, 2, 3]
+
+
+class Trickle(io.BytesIO):
+    def read1(self, size=-1):
+        return self.readline()
+
+
+@pytest.mark.parametrize("form", [form for form in SAVED if isinstance(SAVED[form], str) and form != "decimal commas"])
+def test_a_line_at_a_time_gives_the_same(form):
+    values, _ = streamed(streams.Stream("-", opened=Trickle(SAVED[form].encode())), ["x", "y"])
+    np.testing.assert_array_equal(values[:3], VALUES)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "values"),
+    [
+        ("1,2\n3,4\n", ("1", "2"), [[1, 2], [3, 4]]),
+        ("level\n1,5\n2,5\n", ("level",), [[1.5], [2.5]]),
+        ("1,5  2,5\n3,5  4,5\n", ("1", "2"), [[1.5, 2.5], [3.5, 4.5]]),
+        ("# a b\n1 2\n3 4\n", ("a", "b"), [[1, 2], [3, 4]]),
+        (",0,1\n0,.5,.6\n1,.7,.8\n", ("0", "1"), [[0.5, 0.6], [0.7, 0.8]]),
+        ('"a" "b"\n"1" 5 6\n"2" 7 8\n', ("a", "b"), [[5, 6], [7, 8]]),
+        ("name,2019,2020,2021\na,1,5,3\nb,4,2,2\n", ("2019", "2020", "2021"), [[1, 5, 3], [4, 2, 2]]),
+        ("year,flow\n1871,5\n1872,4\n", ("flow",), [[5], [4]]),
+        ("time,size\n9,5\n3,4\n", ("time", "size"), [[9, 5], [3, 4]]),
+        ("a,a\n1,2\n", ("a", "a (2)"), [[1, 2]]),
+        ('note,v\n"two\nlines, quoted",1\nplain,2\n', ("v",), [[1], [2]]),
+        (
+            '{"cpu": {"user": 1, "idle": null}}\n{"cpu": {"idle": 2}}\n',
+            ("cpu.user", "cpu.idle"),
+            [[1, np.nan], [np.nan, 2]],
+        ),
+    ],
+)
+def test_headers_and_measurements(saved, text, names, values):
+    table = tables.read(saved(text))
+    assert table.numeric == names
+    np.testing.assert_array_equal(table.numbers(), values)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n3\n5,6\n7,8\n", "line 3: 1 cell where the rest have 2"),
+        ("a,b\n1,2\n\n3,oops\n5,6\n", "line 4, column b: 'oops' is not a number"),
+        ("a\n#DIV/0!\n2.5\n3.5\n", "line 2, column a"),
+        ("a,b\n1,inf\n3,4\n5,6\n", "line 2, column b"),
+        ("a,b\n1,2\n3,4_0\n5,6\n", "line 3, column b"),
+        ("a\tb\n1,234\t2\n5,678\t3\n", "may mark decimals or thousands; give --decimal"),
+        ('a,b\n1,2\n"3,4\n5,6\n7,8\n', "line 3: a quotation mark is never closed"),
+        ("a,b\n", "no rows"),
+        ("\n", "is empty"),
+        ("a,b\nx,y\nz,w\n", "no column of numbers"),
+    ],
+)
+def test_what_is_wrong_is_named(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        tables.read(saved(text)).numbers()
+
+
+def test_options_settle_the_rest(saved):
+    path = saved("a\tb\n1,234\t-999.0\n5,678\tlost\n1,000\t4\n")
+    read = tables.read(path, Reading(decimal=".", missing=("-999", "lost"))).numbers()
+    np.testing.assert_array_equal(read, [[1234, np.nan], [5678, np.nan], [1000, 4]])
+    assert tables.read(path, Reading(decimal=",")).numbers("a")[0, 0] == 1.234
+    assert tables.read(saved("a:b\n1:2\n"), Reading(delimiter=":")).numbers().tolist() == [[1, 2]]
+    swapped = tables.read(saved("x,1,2,3\ny,4,5,6\n"), Reading(transpose=True))
+    assert swapped.names == ("x", "y") and swapped.numbers().tolist() == [[1, 4], [2, 5], [3, 6]]
+
+
+def test_choosing_and_describing(saved):
+    table = tables.read(saved("Day,Größe,y,who\n2024-01-01,1,2,ann\n2024-01-02,,4,ann\n".encode("cp1252")))
+    assert table.select("Y,2") == ("y", "Größe") and table.text("who") == ["ann", "ann"]
+    assert table.describe("größe").endswith(
+        "2 rows, 1 column used (Größe), rows labelled by Day, 2 skipped (y, who), 1 missing cell"
+    )
+    with pytest.raises(InputError, match="did you mean who"):
+        table.select("whom")
+
+
+def test_arrays(tmp_path):
+    values = np.arange(6.0).reshape(3, 2)
+    np.save("a.npy", values)
+    savemat("two.mat", {"a": values, "s": {"b": values.T}})
+    np.save("objects.npy", np.array([{}], dtype=object))
+    np.testing.assert_array_equal(tables.read("a.npy").numbers(), values)
+    np.testing.assert_array_equal(streamed(streams.Stream("a.npy"))[0], values)
+    np.testing.assert_array_equal(tables.read("two.mat", Reading(variable="s.b", transpose=True)).numbers(), values)
+    with pytest.raises(InputError, match=r"several arrays \(a, s.b\)"):
+        tables.read("two.mat")
+    with pytest.raises(InputError, match="cannot be read as an array"):
+        tables.read("objects.npy")
+
+
+def test_bundled_and_downloaded_files():
+    path = bundled.path("plant/d00.dat.gz")
+    np.testing.assert_array_equal(tables.read(path, Reading(transpose=True)).numbers(), np.loadtxt(path).T)
+    noaa = tables.read(validation("noaa-jfk.csv"))
+    assert noaa.label == "DATE" and noaa.numbers("TMAX,TMIN,ACMH")[0].tolist() == [28, 22, 80]
+
+
+def test_a_stream_reports_and_skips_malformed_rows(saved, monkeypatch):
+    lines = [b"t,v", *(b"%d,%d.5" % (row, row) for row in range(1, 301))]
+    lines[50], lines[100], lines[150], lines[200] = b"50", b"100,oops", b'"150,1', b"200,\xff\xfe"
+    for piece in (2**18, 64):
+        monkeypatch.setattr(streams, "PIECE", piece)
+        said = []
+        stream = streams.Stream(saved(b"\n".join(lines)), report=said.append)
+        values, rows = streamed(stream, "v")
+        assert rows.tolist() == [row for row in range(1, 301) if row not in (50, 100, 150, 200)]
+        np.testing.assert_array_equal(values[:, 0], rows + 0.5)
+        assert [text.split("line ")[1].split()[0] for text in said] == ["51", "101", "151", "201"]
+        assert "300 rows" in stream.describe() and "4 malformed rows skipped" in stream.describe()
+
+
+def test_a_row_comes_as_soon_as_it_is_written():
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb") as pipe:
+        os.write(writer, b"time,v\n09:00,1\n09:01,")
+        blocks = streams.Stream("-", opened=pipe).blocks()
+        assert next(blocks).values.tolist() == [[1]]
+        os.write(writer, b"2\n")
+        assert next(blocks).label(0) == "09:01"
+        os.close(writer)
+        assert list(blocks) == []
+
+
+def test_following_through_growth_rotation_and_truncation(saved):
+    path, said = saved("a,b\n1,10\n"), []
+    blocks = streams.Stream(path, follow=True, report=said.append).blocks("b")
+    assert next(blocks).values.tolist() == [[10]]
+    with path.open("a") as file:
+        file.write("2,20\n")
+    path.rename(path.with_suffix(".1"))
+    threading.Timer(0.1, saved, ["b,a\n30,3\n40,4\n"]).start()
+    assert next(blocks).values.tolist() == [[20]]
+    assert next(blocks).values.tolist() == [[30], [40]]
+    saved("50,5\n")
+    last = next(blocks)
+    assert (last.values.tolist(), last.rows.tolist(), len(said)) == ([[50]], [5], 2)
+    blocks.close()
+
+
+def test_a_feed_forgets_old_rows_and_loses_none(saved, monkeypatch):
+    monkeypatch.setattr(feed, "KEPT_CELLS", 1)
+    monkeypatch.setattr(streams, "PIECE", 4096)
+    live = feed.Feed(streams.Stream(saved("v\n" + "".join(f"{n}\n" for n in range(30_000)))), ["v"])
+    taken = []
+    while not live.finished(len(taken)):
+        live.wait(len(taken) + 1, 5)
+        assert live.arrived - len(taken) < 8_000
+        taken += live.values(len(taken), len(taken) + 1000)[:, 0].tolist()
+    assert taken == list(range(30_000)) and live.first > 10_000
+    with pytest.raises(InputError, match="no longer kept"):
+        live.values(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"), [("288", 288), ("day", 288), ("weekly", 2016), ("12h", 144), ("2 hours", 24)]
+)
+def test_periods(saved, text, rows):
+    for stamps in (["2024-01-01 00:00", "2024-01-01 00:05"], ["1700000000", "1700000300"]):
+        path = saved(f"time,v\n{stamps[0]},2\n{stamps[1]},1\n")
+        assert series.period(text, lambda path=path: tables.read(path)) == rows
