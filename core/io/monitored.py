@@ -1,7 +1,7 @@
 """The columns that a subspace detector watches: choosing them, saving them, and finding them in another file."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from inferlab.core.io.models import Saved
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
 
+_FEWEST = 10  # values, for a column to be judged
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -24,8 +26,11 @@ class Columns:
 
     @classmethod
     def of(cls, saved: Saved) -> "Columns":
-        count = len(saved.model.pca.mean)
-        used, header = saved.input.get("columns"), saved.input.get("header")
+        return cls.from_json(saved.input, len(saved.model.pca.mean))
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any], count: int) -> "Columns":
+        used, header = fields.get("columns"), fields.get("header")
         if used is None:
             numbers = tuple(str(place + 1) for place in range(count))
             return cls(numbers, numbers, False)
@@ -34,7 +39,7 @@ class Columns:
             isinstance(name, str) and name in header for name in used
         ):
             raise InputError(f"the model's input must name its {count} columns; fit it again")
-        return cls(tuple(used), tuple(header), bool(saved.input.get("named", True)))
+        return cls(tuple(used), tuple(header), bool(fields.get("named", True)))
 
     def to_json(self) -> dict[str, Any]:
         return {"as": "table", "columns": list(self.used), "header": list(self.header), "named": self.named}
@@ -63,7 +68,13 @@ class Columns:
 
 def _counts_up(column: Floats) -> bool:
     steps = np.diff(column[~np.isnan(column)])
-    return bool(len(steps) >= 19 and steps.min() > 0 and (np.allclose(steps, steps[0]) or not (steps % 1).any()))
+    return bool(len(steps) >= _FEWEST and steps.min() > 0 and (np.allclose(steps, steps[0]) or not (steps % 1).any()))
+
+
+_UNFIT: dict[str, Callable[[Floats], bool]] = {
+    "only ever rising, which would make every new row unusual": _counts_up,
+    "having too few values to learn from": lambda column: int((~np.isnan(column)).sum()) < _FEWEST,
+}
 
 
 def training(
@@ -82,10 +93,11 @@ def training(
     elif wide:
         note(f"{table.source} has more columns than rows; if each line is one variable, use --transpose")
     used = table.select(wanted)
-    counters = [name for name in used if not wanted and _counts_up(table.numbers([name])[:, 0])]
-    if 0 < len(counters) < len(used):
-        used = tuple(name for name in used if name not in counters)
-        note(f"left out as only ever rising, which would make every new row unusual: {', '.join(counters)}")
+    for reason, unfit in () if wanted else _UNFIT.items():
+        left_out = [name for name in used if unfit(table.numbers([name])[:, 0])]
+        if 0 < len(left_out) < len(used):
+            used = tuple(name for name in used if name not in left_out)
+            note(f"left out as {reason}: {', '.join(left_out)}")
     note(table.describe(used))
     return table.numbers(used), Columns(used, table.names, table.named)
 

@@ -95,6 +95,14 @@ def test_constant_and_rising_columns(cli, tmp_path):
     ]
 
 
+def test_a_column_that_was_hardly_recorded_is_left_out(cli, tmp_path):
+    x = np.column_stack([metrics(430, 0), np.random.default_rng(1).normal(size=430)])
+    x[1:400, 4] = np.nan
+    train, later = (write(tmp_path / name, part, [*NAMES, "new"]) for name, part in (("a", x[:400]), ("b", x[400:])))
+    result = cli("watch", "pca", later, "--train", train, "--json")
+    assert "too few values to learn from: new" in result.err and len(alarms(result)) <= 2
+
+
 def test_a_saved_model_watches_scores_and_decodes(cli, tmp_path, train, faulty):
     test = write(tmp_path / "test.csv", faulty)
     (fit,) = cli("fit", "pca", train, "--save", "m.json", "--test", test, "--json").json["fits"]

@@ -20,7 +20,7 @@ def test_variance_and_error_trade_exactly():
     bench = Bench("pca")
     before = bench.session.values()
     shown, after = bench.press(",", ",", ">"), bench.session.values()
-    assert after["angle"] == before["angle"] + 9 and f"At {after['angle']:.1f}°" in shown
+    assert after["angle"] == before["angle"] + 9 and f"At {after['angle']:.1f} degrees" in shown
     assert after["kept"] - before["kept"] == pytest.approx(before["error"] - after["error"])
     assert after["kept"] != pytest.approx(before["kept"])
 

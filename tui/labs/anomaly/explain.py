@@ -1,6 +1,6 @@
 """The anomaly lab's numbers, opened into their formulas."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,9 @@ from inferlab.core.detection.subspace import Detector
 from inferlab.core.experiments.anomaly import Page, Watching
 from inferlab.tui.figures import Explanation, Key, Term, joined
 from inferlab.tui.lab import Scene
+from inferlab.tui.labs.sums import long_sum
 
 At = Scene[Watching, int]
-_SHOWN = 4  # terms of a long sum; the others are lumped together
-
-
-def _largest(values: Floats, parts: Callable[[int], list[str | Term]]) -> list[str | Term]:
-    """A sum whose largest items are written out by `parts(place)`."""
-    order = np.argsort(-values, kind="stable").tolist()
-    rest = [Term(f"the other {len(order) - _SHOWN}", values[order[_SHOWN:]].sum())] * (len(order) > _SHOWN)
-    return joined(" + ", [*map(parts, order[:_SHOWN]), *rest])
 
 
 def _of_row(at: At, page: Page, what: str, index: int, column: int = 0) -> Explanation:
@@ -29,7 +22,7 @@ def _of_row(at: At, page: Page, what: str, index: int, column: int = 0) -> Expla
     q, inside = Term("Q", page.scores.residual[-1], ("Q", index)), Term("T²", page.scores.inside[-1], ("T²", index))
     match what:
         case "Q":
-            parts = _largest(
+            parts = long_sum(
                 residual**2, lambda j: [Term(f"r[{at.run.data.names[j]}]", float(residual[j]), ("r", index, j)), "^2"]
             )
             meaning = (
@@ -39,7 +32,7 @@ def _of_row(at: At, page: Page, what: str, index: int, column: int = 0) -> Expla
             return Explanation("Q", q.value, meaning, "Q = Σ_j r[j]²", parts)
         case "T²":
             t, variances = detector.coordinates(row), model.variances[: model.size]
-            parts = _largest(
+            parts = long_sum(
                 t**2 / variances,
                 lambda j: [Term(f"t[{j + 1}]", float(t[j])), "^2 / ", Term(f"λ[{j + 1}]", float(variances[j]))],
             )

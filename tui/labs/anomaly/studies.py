@@ -69,10 +69,8 @@ def _marked(name: object, current: bool) -> Cell:
     return Cell(name, f"{'▶' if current else ' '}{name}", "accent bold" * current)
 
 
-def _chart_and_table(at: At, chart: Pane, table: Grid, title: str) -> Layout:
-    if at.width < 110:
-        return Column(chart, Pane("table", title, table, size=len(table.rows) + 1))
-    return Row(chart, Pane("table", title, table, size=50))
+def _chart_and_table(chart: Pane, table: Grid, title: str) -> Layout:
+    return Column(chart, Pane("table", title, table, size=len(table.rows) + 1))
 
 
 def only_on_files(draw: Callable[[At], Layout], needs_labels: bool = False) -> Callable[[At], Layout]:
@@ -150,12 +148,13 @@ def promises(at: At) -> Layout:
     if found["printed"] == found["jackson-mudholkar"]:
         del found["printed"]
     for limit, rates in found.items():
-        series.append(Series(RATES, np.maximum(rates, floor), role=series_role(LIMITS.index(limit)), tag=limit))
+        label, tag = ("", limit) if at.height >= 28 else (limit, "")  # on a short chart, tags would pile up
+        series.append(Series(RATES, np.maximum(rates, floor), label, role=series_role(LIMITS.index(limit)), tag=tag))
     top = 1.0 if max(np.max(one.y) for one in series) > 0.3 else 0.3
     chart = Chart(
         series,
         "rate asked for",
-        f"measured {_wrong(at)}",
+        "measured",
         x_range=(RATES[0], RATES[-1]),
         y_range=(floor, top),
         log_x=True,
@@ -171,7 +170,7 @@ def promises(at: At) -> Layout:
 
     table = Grid(["limit", "on Q", _wrong(at), "found"], [row(limit) for limit in LIMITS])
     title = f"Asked for {100 * settings.false_alarm_rate:g}%"
-    return _chart_and_table(at, Pane("rates", f"{at.run.data.title}: each limit, on Q alone", chart), table, title)
+    return _chart_and_table(Pane("rates", f"{at.run.data.title}: each limit, on Q alone", chart), table, title)
 
 
 def promises_caption(at: At) -> str:
@@ -218,7 +217,7 @@ def curves(at: At) -> Layout:
         for name, inside in STATISTICS.items()
     ]
     chart = Pane("curves", f"{at.run.data.title}: ROC", _curves(outcomes, at.run.outcome()))
-    return _chart_and_table(at, chart, Grid(["score", "area", "false alarms", "found"], rows), "At the present limit")
+    return _chart_and_table(chart, Grid(["score", "area", "false alarms", "found"], rows), "At the present limit")
 
 
 def curves_caption(at: At) -> str:

@@ -25,15 +25,14 @@ from inferlab.tui.figures import (
     Rule,
     Series,
     Term,
-    joined,
     series_role,
 )
 from inferlab.tui.lab import Change, Scene
+from inferlab.tui.labs.sums import long_sum
 from inferlab.tui.widgets.canvas import Canvas
 from inferlab.tui.widgets.heat_map import LEVELS, shade
 
 At = Scene[Compressing, int]
-_WRITTEN = 4  # terms of a long sum; the others are lumped together
 
 
 def _image(pixels: Floats, high: float, key: str = "", signed: bool = False) -> Drawing:
@@ -43,8 +42,8 @@ def _image(pixels: Floats, high: float, key: str = "", signed: bool = False) -> 
         return key, row * digits.SIDE + column
 
     def paint(canvas: Canvas) -> None:
-        tall = max(min(canvas.width // 2, canvas.height) // digits.SIDE, 1)
-        wide = max(min(canvas.width // digits.SIDE, 2 * tall + 1), 1)
+        tall = max(min(canvas.width * 2 // 3, canvas.height) // digits.SIDE, 1)
+        wide = max(min(canvas.width // digits.SIDE, 2 * tall), 1)
         left = (canvas.width - wide * digits.SIDE) // 2
         for (row, column), level in np.ndenumerate(levels):
             character, role = shade(int(level), canvas.glyphs)
@@ -132,7 +131,7 @@ def rebuild(at: At) -> Layout:
         Pane("rebuilt", f"Rebuilt, k = {size}", _image(rebuilt, digits.DARKEST, "rebuilt"), cursor=(0, 3)),
         Pane("missed", "What is missed", _image(seen - rebuilt, digits.DARKEST, signed=True)),
         newest,
-        size=digits.SIDE * (2 if at.width >= 144 and at.height >= 30 else 1),
+        size=digits.SIDE * (2 if at.width >= 112 and at.height >= 28 else 1),
     )
     return Column(images, below)
 
@@ -164,7 +163,7 @@ def projection(at: At) -> Layout:
         for name, arrow, place in (("across", "→", across), ("up", "↑", up))
     ]
     title = run.data.title + ", a sample of each kind" * (groups is not None)
-    return Row(Pane("points", title, chart), Column(*sides, size=16 if run.data.images and at.width < 110 else 26))
+    return Row(Pane("points", title, chart), Column(*sides, size=16 if run.data.images else 26))
 
 
 def projection_caption(at: At) -> str:
@@ -187,11 +186,6 @@ def other_axes(at: At, change: int) -> Change:
     return Change(settings={"axes": axes})
 
 
-def _sum(items: list[list[str | Term]], values: Floats) -> list[str | Term]:
-    rest = [Term(f"the other {len(values) - _WRITTEN}", values[_WRITTEN:].sum())] * (len(values) > _WRITTEN)
-    return joined(" + ", [*items[:_WRITTEN], *rest])
-
-
 def explain(at: At, key: Key) -> Explanation:
     (what, place), run, model = key, at.run, at.run.model
     assert isinstance(place, int)
@@ -201,7 +195,7 @@ def explain(at: At, key: Key) -> Explanation:
             [Term(f"t[{j + 1}]", amount), " × ", Term(f"v[{j + 1}]", entry)]
             for j, (amount, entry) in enumerate(zip(amounts, entries, strict=True))
         ]
-        parts = _sum(products, amounts * entries)
+        parts = long_sum(amounts * entries, products.__getitem__)
         if run.settings.standardise:
             parts = [Term("deviation", model.scale[place]), " × (", *parts, ")"]
         meaning = (
@@ -224,7 +218,9 @@ def explain(at: At, key: Key) -> Explanation:
     variances = model.variances[place:]
     terms: list[list[str | Term]] = [[Term(f"λ[{j}]", value)] for j, value in enumerate(variances, start=place + 1)]
     meaning = "The variance along the components that are left out. It equals the measured error."
-    return Explanation(unused.name, unused.value, meaning, "λ[k+1] + λ[k+2] + ...", _sum(terms, variances))
+    return Explanation(
+        unused.name, unused.value, meaning, "λ[k+1] + λ[k+2] + ...", long_sum(variances, terms.__getitem__)
+    )
 
 
 def values(at: At) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def _cloud(at: At, width: int) -> Chart:
     series = [
         Series(errors[:, 0], errors[:, 1], "errors", role="s1"),
         Series(line[:, 0], line[:, 1], "line", role="s0"),
-        Series(points[:, 0], points[:, 1], kind="points", role="bold", marker="o"),
+        Series(points[:, 0], points[:, 1], kind="points", role="bold", marker="◆"),
     ]
     return Chart(series, *run.names, x_range=(-reach * aspect, reach * aspect), y_range=(-reach, reach))
 
@@ -65,7 +65,7 @@ def draw(at: At) -> Layout:
         Pane("cloud", f"{run.title}, centred", _cloud(at, width), size=width),
         Column(
             Pane("trade", "At every angle; ★ is the best", trade),
-            Pane("numbers", f"At {angle:.1f}°", Grid(["", "", ""], rows, cell_width=7), size=3),
+            Pane("numbers", f"At {angle:.1f} degrees", Grid(["", "", ""], rows, cell_width=7), size=3),
         ),
     )
 
@@ -76,7 +76,8 @@ def caption(at: At) -> str:
         return "Every line keeps the same variance here, so no direction is the first component."
     if at.run.finished(at.state):
         return (
-            f"At {at.state.angle:.1f}° the line keeps the most variance and leaves the least error: it is the first "
+            f"At {at.state.angle:.1f} degrees the line keeps the most variance and leaves the least error: it is "
+            "the first "
             "principal component. The , and . keys turn it away."
         )
     return (
