@@ -28,6 +28,11 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def borrowing(function: _Function) -> _Function:
+    """A `kernel` that allocates nothing, so it need not count references: with many arrays, that is most of a call."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
 def inlined(function: _Function) -> _Function:
     """A small helper that is compiled into each kernel that calls it."""
     options = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}

@@ -11,7 +11,8 @@ class InputError(ValueError):
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a mistyped name, offering the nearest names or, failing that, the first few."""
     names = [str(option) for option in known]
-    if near := difflib.get_close_matches(str(name), names, n=3):
+    folded = {option.casefold(): option for option in names}
+    if near := [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded, n=3)]:
         return InputError(f"no {kind} {name!r}; did you mean {' or '.join(near)}?")
     return InputError(f"no {kind} {name!r}; choose from {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}")
 

@@ -76,15 +76,17 @@ def _product(vectors: Floats, row: int, matrix: Floats, out: Floats) -> None:
 @kernel
 def subtract_largest(evidence: Floats, table: Floats, offsets: Floats) -> float:
     """table[u] = evidence[u] - offsets[u], the row's largest (0 if all are -inf). Returns the lowest finite result."""
-    faintest = 0.0
+    states, faintest = evidence.shape[1], 0.0
     for u in range(len(evidence)):
         top = -math.inf
-        for j in range(evidence.shape[1]):
-            top = max(top, evidence[u, j])
+        for j in range(states):
+            value = evidence[u, j]
+            top = value if value > top else top
         offsets[u] = top = 0.0 if top == -math.inf else top
-        for j in range(table.shape[1]):
-            table[u, j] = gap = evidence[u, j] - top if j < evidence.shape[1] else 0.0
-            if -math.inf < gap < faintest:
+        store(table, u, table.shape[1] - LANES, splat(0.0))
+        for j in range(states):
+            table[u, j] = gap = evidence[u, j] - top
+            if gap < faintest and gap != -math.inf:
                 faintest = gap
     return faintest
 

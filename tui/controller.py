@@ -46,6 +46,7 @@ class Controller:
             getattr(self, keys.COMMANDS[key])()
         elif key in actions:
             self.say(self.session.act(actions[key].name))
+            self._reopen()
         elif key in list("123456789")[: len(self.session.lab.views)]:
             self.show(key)
         elif len(key) == 1:
@@ -92,6 +93,8 @@ class Controller:
         track = self.session.track
         if track.finished:
             raise InputError("this is the last step; r restarts, and digits change the view")
+        if track.waiting:
+            raise InputError("waiting for the next row")
         track.playing = False
         track.advance(1)
         self._stepped()
@@ -118,8 +121,11 @@ class Controller:
         self.session.track.speed = speeds[0]
 
     def _stepped(self) -> None:
-        """An open explanation moves with the cursor."""
         self.session.follow()
+        self._reopen()
+
+    def _reopen(self) -> None:
+        """An open explanation moves with the cursor."""
         if self.trail:
             key = self.session.selected(self.session.focused(self.session.layout()))
             self.trail, self.term = [key] if key else [], 0

@@ -130,7 +130,9 @@ def _footer(canvas: Canvas, control: Controller, hidden: int) -> None:
     session, track = control.session, control.session.track
     unit = session.view.timeline.unit
     speed = "flat out" if track.speed == FLAT_OUT else f"{number(track.speed)}/s"
-    state = "done" if track.finished else f"▶ {speed}" if track.playing else f"paused {speed}"
+    state = (
+        "done" if track.finished else f"▶ {'live' if track.waiting else speed}" if track.playing else f"paused {speed}"
+    )
     x = canvas.put(0, 0, f" {unit} {track.position:,} {state} " * bool(unit), "reverse")
     canvas.target(0, 0, x, 1, ("key", " "))
     canvas.put(x, 0, " " * canvas.width, "bar")

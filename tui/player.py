@@ -108,6 +108,8 @@ class Player:
         until_frame = max(self._next_frame - time.monotonic(), 0.0)
         if not (self.control and self._playing()):
             return until_frame if self._stale else 0.5 if self.control and self.control.message else None
+        if self.control.session.track.waiting:
+            return FRAME_SECONDS
         if self._owed >= 1:
             return 0.0
         until_step = (1 - self._owed) / self.control.session.track.speed - (time.monotonic() - self._clock)
@@ -118,7 +120,7 @@ class Player:
         # A run that cannot keep up does not pile up a debt of steps.
         self._owed = min(self._owed + max(now - self._clock, 1e-6) * track.speed, 1 + min(track.speed / 2, 1e12))
         self._clock = now
-        if self._owed >= 1:
+        if self._owed >= 1 and not track.waiting:
             self._owed -= track.advance(self._owed)
             self._stale = True
 

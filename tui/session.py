@@ -26,8 +26,9 @@ class Track:
 
     def __init__(self, timeline: Timeline, run: Run[Any, Any], earlier: "Track | None" = None) -> None:
         self.timeline, self.run, self.state = timeline, run, run.start()
+        self.first = self.position
         self.playing: bool = timeline.autoplay
-        self.speed: float = earlier.speed if earlier else timeline.speed
+        self.speed: float = earlier.speed if earlier else timeline.speeds[-1] if run.inputs.live else timeline.speed
         self.previous: tuple[Run[Any, Any], Any] | None = (earlier.run, earlier.state) if earlier else None
         self._rate, self._most = 0.0, 1  # steps a second at the last advance, and the most taken at once
         self.touched = False  # whether an action or live setting has changed this run
@@ -41,14 +42,21 @@ class Track:
     def finished(self) -> bool:
         return self.run.finished(self.state)
 
+    @property
+    def waiting(self) -> bool:
+        return self.run.waiting(self.state)
+
     def advance(self, steps: float, seconds: float = SLICE_SECONDS) -> int:
         """Go on by `steps`, or by as many as take about `seconds`. Returns how many were asked of the run."""
         steps, began = int(min(steps, max(self._rate * seconds, 1), 4 * self._most)), time.perf_counter()
         state = self.run.advance(self.state, steps)
         self._rate, self._most = steps / max(time.perf_counter() - began, 1e-6), max(steps, self._most)
+        self.move_to(state)
+        return steps
+
+    def move_to(self, state: Any) -> None:
         self._checkpoints.append((self.run, self.state))
         self.state = state
-        return steps
 
     def back(self) -> None:
         """Replay to one step earlier, under the settings that held then."""
@@ -56,7 +64,9 @@ class Track:
         while self._checkpoints and self._checkpoints[-1][0].position(self._checkpoints[-1][1]) > target:
             self._checkpoints.pop()
         if not self._checkpoints:
-            raise InputError("this is the first step" if target < 0 else "earlier steps are no longer kept; r restarts")
+            raise InputError(
+                "this is the first step" if target < self.first else "earlier steps are no longer kept; r restarts"
+            )
         run, state = self._checkpoints[-1]
         state = run.advance(state, target - run.position(state))
         self.run, self.state = (run, state) if run is self.run else run.retuned(self.run.settings, state)
@@ -171,10 +181,10 @@ class Session:
     def seek(self, position: float, name: str | None = None) -> None:
         """Go to a step, or as near as the run goes."""
         timeline = self.view_named(name).timeline
-        if position < self.track_of(timeline).position:
+        if self.track_of(timeline).position > max(position, self.tracks[timeline].first):
             self.tracks[timeline] = self._begin(timeline, self.settings, self.inputs)
         track = self.tracks[timeline]
-        while track.position < position and not track.finished:
+        while track.position < position and not (track.finished or track.waiting):
             track.advance(position - track.position, seconds=0.25)
             self.progress(f"{timeline.unit} {track.position:,}")
 
@@ -208,7 +218,7 @@ class Session:
             self.settings = settings
 
     def open(self, inputs: Inputs) -> None:
-        self._replace(self.settings, self._checked(inputs))
+        self._replace(self.settings, self._checked(dataclasses.replace(inputs, live=None)))
         self._earlier.clear()
         self.track.previous = None
 
@@ -225,7 +235,8 @@ class Session:
         cursors = {**scene.cursors, pane.name: self.cursor(pane)}
         change = acts[name](dataclasses.replace(scene, cursors=cursors, focus=pane.name, selected=self.selected(pane)))
         if change.state is not None:
-            self.track.state, self.track.touched = change.state, True
+            self.track.move_to(change.state)
+            self.track.touched = True
         self.set(change.settings)
         if change.play is not None:
             self.track.playing = change.play

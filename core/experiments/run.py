@@ -5,9 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from inferlab.core.io.reading import Reading
+
+if TYPE_CHECKING:
+    from inferlab.core.io.feed import Feed
 
 Settings = TypeVar("Settings")
 State = TypeVar("State")
@@ -24,6 +27,7 @@ class Inputs:
     labels: tuple[Path, ...] = ()
     model: tuple[Path, ...] = ()
     reading: Reading = field(default_factory=Reading)
+    live: "Feed | None" = None  # rows that are still arriving, in place of a file
 
 
 ROLES = ("file", "train", "test", "labels", "model")
@@ -64,6 +68,10 @@ class Run(ABC, Generic[Settings, State]):
 
     @abstractmethod
     def finished(self, state: State) -> bool: ...
+
+    def waiting(self, state: State) -> bool:
+        """Whether the next step needs live data that has not come yet."""
+        return False
 
     def retuned(self, settings: Settings, state: State) -> tuple[Self, State]:
         """Carry on under settings that differ only in live fields. Override it if anything cached depends on them."""

@@ -7,7 +7,7 @@ import os
 import secrets
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -55,7 +55,10 @@ def read_bytes(source: Source) -> bytes:
     return content.getvalue()
 
 
-def _decoder(sample: bytes, source: Source, encoding: str | None) -> codecs.IncrementalDecoder:
+def decoder(
+    sample: bytes, source: Source, encoding: str | None = None, errors: str = "strict"
+) -> Callable[[bytes, bool], str]:
+    """A function that decodes the pieces of a file that begins with `sample`, given each and whether it is the last."""
     if encoding is None:
         # The limit on "mess" is lifted because erased or symbolic text is messy by nature.
         found = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
@@ -64,22 +67,28 @@ def _decoder(sample: bytes, source: Source, encoding: str | None) -> codecs.Incr
         encoding = found.encoding
     try:
         "".encode(encoding)
-        return codecs.getincrementaldecoder("utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding)()
+        codec = codecs.getincrementaldecoder("utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding)(
+            errors
+        )
     except LookupError:
         raise InputError(f"no encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
 
+    def decode_piece(content: bytes, final: bool) -> str:
+        try:
+            return codec.decode(content, final)
+        except UnicodeError as error:
+            raise InputError(f"{name_of(source)} cannot be read as text ({error}); give its --encoding") from None
 
-def _decode(decoder: codecs.IncrementalDecoder, content: bytes, source: Source, final: bool) -> str:
-    try:
-        return decoder.decode(content, final)
-    except UnicodeError as error:
-        raise InputError(f"{name_of(source)} cannot be read as text ({error}); give its --encoding") from None
+    return decode_piece
+
+
+def decode(content: bytes, source: Source, encoding: str | None = None) -> str:
+    return decoder(content, source, encoding)(content, True)
 
 
 def read_text(source: Source, encoding: str | None = None) -> str:
     """The whole of a text file, with its line ends as they are."""
-    content = read_bytes(source)
-    return _decode(_decoder(content, source, encoding), content, source, final=True)
+    return decode(read_bytes(source), source, encoding)
 
 
 def stream_text(source: Source, encoding: str | None = None) -> Iterator[str]:
@@ -88,11 +97,11 @@ def stream_text(source: Source, encoding: str | None = None) -> Iterator[str]:
         piece = stream.read1(_HEAD)
         # A full piece may end inside a character; its last space or line end does not.
         cut = max(piece.rfind(b" "), piece.rfind(b"\n")) if len(piece) == _HEAD and b"\0" not in piece else 0
-        decoder = _decoder(piece[:cut] if cut > 0 else piece, source, encoding)
+        decode_piece = decoder(piece[:cut] if cut > 0 else piece, source, encoding)
         while piece:
-            yield _decode(decoder, piece, source, final=False)
+            yield decode_piece(piece, False)
             piece = stream.read1(_HEAD // 4)
-        yield _decode(decoder, b"", source, final=True)
+        yield decode_piece(b"", True)
 
 
 def check_writable(path: Source, overwrite: bool = False) -> None:

@@ -59,9 +59,9 @@ class Symbols:
 
 def _tokens(line: str) -> list[str]:
     """Separators at the end of a line are a spreadsheet's padding. 1.0000e+00, as MATLAB saves it, is the symbol 1."""
-    line = line.strip(" ").rstrip(" ,;\t\r")
     separator = next((mark for mark in ",;\t" if mark in line), None)
-    return list(map(_plain, line.split(separator)))
+    line = line.strip(" ").rstrip(" ,;\t\r")
+    return list(map(_plain, line.split(separator))) if line else []
 
 
 @lru_cache(maxsize=4096)
@@ -78,7 +78,7 @@ def guess_layout(sample: str, suffix: str = "") -> str:
     distinct, joined = set(tokens), "".join(tokens)
     if not tokens:
         return "text"
-    if all(len(row) == 1 for row in rows) and max(map(len, tokens)) > 11 and "_" not in joined and "." not in joined:
+    if all(len(row) == 1 for row in rows) and max(map(len, tokens)) > 11 and joined.isalnum():
         return "characters"
     if all(_NUMBER.fullmatch(token) for token in distinct):
         return "sequences" if all(token.lstrip("-").isdigit() for token in distinct) else "table"
@@ -93,6 +93,15 @@ def guess_layout(sample: str, suffix: str = "") -> str:
     return "text" if 2 * latin >= sum(map(str.isalpha, joined)) else "characters"
 
 
+def _sample(head: str) -> str:
+    return head if len(head) <= _SAMPLE else head[: max(head.rfind("\n", 0, _SAMPLE), _SAMPLE // 2)]
+
+
+def layout_of(head: str, source: Source) -> str:
+    """`guess_layout` for a file that begins with `head`."""
+    return guess_layout(_sample(head), files.suffix_of(source))
+
+
 def _whole_tokens(pieces: Iterable[str], source: Source) -> Iterator[str]:
     """Recut text so that no piece ends inside a symbol or a separator."""
     held = ""
@@ -100,7 +109,9 @@ def _whole_tokens(pieces: Iterable[str], source: Source) -> Iterator[str]:
         held += piece
         cut = held.rfind("\n") + 1
         if len(held) - cut > _LONGEST_SYMBOL:
-            starts = [found.end() for found in re.finditer(r"[\s,;](?=[^\s,;])", held[-_LONGEST_SYMBOL:])]
+            tail = held[-_LONGEST_SYMBOL:]
+            separator = r"[,;\t] *" if re.search(r"[,;\t]", tail) else r"\s"
+            starts = [found.end() for found in re.finditer(rf"{separator}(?=[^\s,;])", tail)]
             if not starts:
                 raise InputError(
                     f"{files.name_of(source)} has a symbol of over {_LONGEST_SYMBOL:,} characters; see --as"
@@ -139,13 +150,21 @@ def _split(line: str, layout: str) -> list[str]:
     return list(line) if layout == "characters" else _tokens(line)
 
 
-def parse(pieces: Iterable[str], source: Source, reading: Reading, layout: str | None) -> tuple[str, Iterator[Chunk]]:
-    """The layout, and the symbols of text that arrives in pieces. `layout` is the default for `reading.layout`."""
+def parse(
+    pieces: Iterable[str], source: Source, reading: Reading, layout: str | None, prose: str = "text"
+) -> tuple[str, Iterator[Chunk]]:
+    """The layout, and the symbols of text that arrives in pieces.
+
+    `layout` is the default for `reading.layout`. With neither it is guessed, and prose gets the layout `prose`.
+    """
     pieces = (piece.replace("\r\n", "\n").replace("\r", "\n") for piece in pieces)
     head = next(pieces, "")
     pieces = itertools.chain([head], pieces)
-    sample = head if len(head) <= _SAMPLE else head[: max(head.rfind("\n", 0, _SAMPLE), _SAMPLE // 2)]
-    layout = reading.layout or layout or guess_layout(sample, files.suffix_of(source))
+    sample = _sample(head)
+    if not (layout := reading.layout or layout):
+        layout = layout_of(head, source)
+        spaced = layout == "characters" and prose == "words" and " " in sample.strip()  # prose in another script
+        layout = prose if layout == "text" or spaced else layout
     if layout == "table":
         raise InputError(f"{files.name_of(source)} looks like a table, not symbols; say --as text or --as sequences")
     if layout == "text":
@@ -163,8 +182,14 @@ def stream(source: Source, reading: Reading, layout: str | None = None) -> tuple
     return parse(files.stream_text(source, reading.encoding), source, reading, layout)
 
 
-def read(source: Source, reading: Reading, layout: str | None = None) -> Symbols:
-    layout, pieces = parse([files.read_text(source, reading.encoding)], source, reading, layout)
+def read(source: Source, reading: Reading, layout: str | None = None, prose: str = "text") -> Symbols:
+    return from_text(files.read_text(source, reading.encoding), source, reading, layout, prose)
+
+
+def from_text(
+    content: str, source: Source, reading: Reading, layout: str | None = None, prose: str = "text"
+) -> Symbols:
+    layout, pieces = parse([content], source, reading, layout, prose)
     chunks = list(pieces)
     if not chunks:
         raise InputError(f"{files.name_of(source)} has no symbols when read as {layout}; check the file, or see --as")
@@ -175,7 +200,9 @@ def read(source: Source, reading: Reading, layout: str | None = None) -> Symbols
 
 def layout_for(alphabet: Alphabet) -> str | None:
     """The layout that a model's alphabet implies, for a model that does not record one."""
-    return "text" if set(alphabet) == set(text.LETTERS) else None
+    if set(alphabet) == set(text.LETTERS):
+        return "text"
+    return None if all(len(str(symbol)) == 1 for symbol in alphabet) else "sequences"
 
 
 def conform(symbols: Sequence[Any], alphabet: Alphabet) -> tuple[Sequence[Any], int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.alphabet import Alphabet
-from inferlab.core.arrays import Array, Ints
+from inferlab.core.arrays import Array, Floats, Ints
 from inferlab.core.errors import InputError
 
 
@@ -25,6 +25,11 @@ class Batch:
             return values
         ends = np.cumsum(self.lengths).tolist()
         return [values[begin:end] for begin, end in itertools.pairwise([0, *ends])]
+
+    def totals(self, values: Array) -> Floats:
+        """(N,) per-step values summed over each sequence."""
+        owner = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return np.bincount(owner, values, len(self.lengths)).astype(np.float64)
 
 
 def _is_sequence(item: object) -> bool:
@@ -48,7 +53,10 @@ def gather(x: Any, vectors: bool, alphabet: Alphabet | None = None) -> Batch:
     For symbols, a list of lists or of arrays is several, and so are the rows of a 2-D array. A list of strings is
     one sequence of words, unless the alphabet is known to be single characters. For vectors, a (T, D) array or a list
     of equally long plain lists of numbers is one sequence, and a list of arrays is several.
+    A `Batch` is taken as it is.
     """
+    if isinstance(x, Batch):
+        return x
     if hasattr(x, "__array__"):
         x = np.asanyarray(x)
     if not isinstance(x, str) and not _is_sequence(x):

@@ -83,8 +83,7 @@ class HMM:
     def sequence_log_likelihoods(self, x: Any) -> Floats:
         """(N,) log P of each sequence."""
         batch = self._gather(x)
-        owner = np.repeat(np.arange(len(batch.lengths)), batch.lengths)
-        return np.bincount(owner, self._trellis(batch).scores(), len(batch.lengths)).astype(np.float64)
+        return batch.totals(self._trellis(batch).scores())
 
     def step_log_likelihoods(self, x: Any) -> Any:
         """(T,) log P(y[t] | y[1..t-1]); 0 at a missing step."""

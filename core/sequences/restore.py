@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from inferlab.core import parallel
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError
@@ -60,22 +61,47 @@ def _code(character: str, codes: dict[str, int]) -> int:
     return codes[SPACE] if folded else _DROPPED
 
 
-def _encode(text: str, alphabet: Alphabet, marker: str = "") -> tuple[Ints, Ints]:
-    """The model's symbols for a text, with runs of spaces merged, and the place in the text of each."""
+def _encode(text: str, alphabet: Alphabet, marker: str = "", indented: bool = False) -> tuple[Ints, Ints]:
+    """The model's symbols for a text, and the place in the text of each.
+
+    A run of spaces and unknown marks is one space, unless the text's own `indented` layout is to be learned.
+    """
     if not text:
         return np.empty(0, np.int32), np.empty(0, np.intp)
     characters, codes = Alphabet.of(text), {symbol: code for code, symbol in enumerate(alphabet)}
     table = [alphabet.missing if c == marker else _code(c, codes) for c in characters]
-    symbols = np.array(table, dtype=np.int32)[characters.encode(text)]
+    spelling = characters.encode(text)
+    symbols = np.array(table, dtype=np.int32)[spelling]
     places = np.flatnonzero(symbols != _DROPPED)
     space = symbols[places] == codes[SPACE]
-    places = places[~(space & np.append(False, space[:-1]))]
+    merged = space & np.append(False, space[:-1])
+    if indented:
+        blank = np.array([c in " \n" for c in characters])[spelling[places]]
+        merged &= ~(blank & np.append(False, blank[:-1]))
+    places = places[~merged]
     return symbols[places], places
 
 
-@lru_cache(maxsize=2)
-def _trained(training: str, alphabet: Alphabet) -> context.ContextModel:
-    return context.fit(_encode(training, alphabet)[0], alphabet)
+Readers = tuple[context.ContextModel, context.ContextModel]
+
+
+def _readers(codes: Ints, alphabet: Alphabet) -> Readers:
+    """One model that reads forwards and one backwards. Smoothing makes them differ, and together they err less."""
+    forwards, backwards = parallel.run_all(lambda text: context.fit(text, alphabet), [codes, codes[::-1]])
+    return forwards, backwards
+
+
+@lru_cache(maxsize=1)
+def _trained(training: str, alphabet: Alphabet) -> Readers:
+    return _readers(_encode(training, alphabet)[0], alphabet)
+
+
+def _agreed(readers: Readers, channel: Floats, codes: Ints) -> Floats:
+    """The geometric mean of the two posteriors. If pruning left them nothing in common, the first."""
+    forwards, backwards = parallel.run_all(lambda way: readers[way < 0].infer(channel, codes[::way])[1][::way], [1, -1])
+    both = np.sqrt(forwards * backwards)
+    totals = both.sum(axis=1, keepdims=True)
+    return np.asarray(np.divide(both, totals, out=forwards, where=totals > 0))
 
 
 def _cased(before: str, letter: str, after: str, marker: str) -> str:
@@ -108,7 +134,7 @@ def restore(
         alphabet = Alphabet(_letters(training) + SPACE + marks)
     elif not (alphabet := getattr(model.emission, "alphabet", None)) or SPACE not in alphabet:  # type: ignore[assignment]
         raise InputError("that model is not over letters; fit one with inferlab fit hmm --as text")
-    codes, places = _encode(f" {noisy}", alphabet, "" if marker == " " else marker)
+    codes, places = _encode(f" {noisy}", alphabet, "" if marker == " " else marker, indented=adapt and model is None)
     points = np.frombuffer(f" {noisy}".encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
     gaps = np.flatnonzero((points[places] == ord(marker)) & (codes == alphabet.missing))
     if not len(gaps):
@@ -120,13 +146,13 @@ def restore(
     channel = denoise.channel(len(alphabet), erased=0.5)  # the rate cancels from the posterior
     if training is not None and model is None:
         own: list[Any] = [_encode(training, alphabet)[0], [alphabet.missing], codes[:_OWN_TEXT]] if adapt else []
-        letters = context.fit(np.concatenate(own), alphabet) if adapt else _trained(training, alphabet)
+        readers = _readers(np.concatenate(own), alphabet) if adapt else _trained(training, alphabet)
     parts = []
     for begin in range(0, len(codes), _PART):
         progress(begin, len(codes))
         first = max(begin - _OVERLAP, 0)
         part = codes[first : begin + _PART + _OVERLAP]
-        posterior = (letters.infer(channel, part) if model is None else denoise.infer(model, channel, part))[1]
+        posterior = _agreed(readers, channel, part) if model is None else denoise.infer(model, channel, part)[1]
         parts.append(posterior[gaps[slice(*gaps.searchsorted([begin, begin + _PART]))] - first])
     posterior, places = np.concatenate(parts), places[gaps] - 1
 

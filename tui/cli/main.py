@@ -1,5 +1,6 @@
 """The `inferlab` command. Subcommands are imported only when run, so that help and the home screen start at once."""
 
+import contextlib
 import importlib
 import os
 import sys
@@ -30,6 +31,12 @@ COMMANDS = {
 }
 
 
+def _drop_output() -> None:
+    """After a failed write, the flush at exit would fail too."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 class LazyGroup(click.Group):
     def __init__(self, *arguments: Any, modules: Mapping[str, tuple[str, str]], **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -45,6 +52,13 @@ class LazyGroup(click.Group):
             raise unknown("command", cmd_name, self._modules)
         command: click.Command = importlib.import_module(f"inferlab.tui.cli.{self._modules[cmd_name][0]}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would make this status 1; for a filter, it is an ordinary end
+            _drop_output()
+            return 0
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -88,9 +102,7 @@ def run(arguments: list[str] | None = None) -> int:
     except (click.Abort, KeyboardInterrupt):
         return 130
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
-        if isinstance(error, BrokenPipeError):
-            return 0
+        _drop_output()
         problem = f"{error.filename or 'input or output'} failed: {error.strerror or error}"
     click.echo(f"inferlab: {safe(problem)}", err=True)
     return 2
@@ -99,8 +111,4 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # Work is spread over our own threads. Left alone, BLAS would start one for every core of a shared machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        sys.exit(run())
-    except SystemExit as stop:
-        # click turns a closed pipe into status 1; for a filter, it is an ordinary end.
-        sys.exit(0 if isinstance(stop.__context__, BrokenPipeError) else stop.code)
+    sys.exit(run())

@@ -15,7 +15,7 @@ from inferlab.tui import glyphs
 Command = Callable[..., Any]
 
 
-def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda built, decorate: decorate(built), reversed(decorators), command)
 
 
@@ -24,10 +24,10 @@ seed = click.option("--seed", type=click.IntRange(0), default=0, metavar="N", he
 jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Threads to use; by default up to 4.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 source = click.argument("file", default="-", type=click.Path(allow_dash=True))
-saving = _together(click.option("--save", type=click.Path(), metavar="MODEL", help="Save the best model."), overwrite)
+saving = together(click.option("--save", type=click.Path(), metavar="MODEL", help="Save the best model."), overwrite)
 encoding = click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
 glyph_set = click.option("--glyphs", type=click.Choice(glyphs.SETS), help="The characters to draw with.")
-appearance = _together(glyph_set, click.option("--theme", type=click.Choice(["dark", "light"]), help="Colours."))
+appearance = together(glyph_set, click.option("--theme", type=click.Choice(["dark", "light"]), help="Colours."))
 
 
 def whole_numbers(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
@@ -50,7 +50,7 @@ def reading(command: Command) -> Command:
         how = Reading(**{field.name: given.pop(field.name) for field in dataclasses.fields(Reading)})
         return command(reading=how, **given)
 
-    return _together(
+    return together(
         click.option("--as", "layout", type=click.Choice(LAYOUTS), help="What the file holds; by default, guessed."),
         click.option("--transpose", is_flag=True, help="Swap a table's rows and columns."),
         click.option("--delimiter", metavar="C", help="What separates cells."),
@@ -79,7 +79,7 @@ def lab_inputs(command: Command) -> Command:
         return command(lab=labs.entry(lab).name, inputs=Inputs(**paths, reading=reading), values=values, **given)
 
     named = {"train": "Training data.", "test": "Test data.", "labels": "Labels.", "model": "A saved model."}
-    return _together(
+    return together(
         click.argument("lab"),
         click.argument("file", nargs=-1, type=click.Path(allow_dash=True)),
         click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="A setting, or preset=NAME."),

@@ -90,9 +90,16 @@ def _scores(at: At) -> Grid | Text:
 
 
 def _likeliest(posterior: Floats, symbols: Any, key: Callable[[int], Key | None], truth: int = -1) -> Bars:
-    order = np.argsort(-posterior, kind="stable")[:12].tolist()
+    order = [m for m in np.argsort(-posterior, kind="stable").tolist() if posterior[m] >= 0.0005 or m == truth]
     cells = [Cell(posterior[m], f"{posterior[m]:.3f}", "good" * (m == truth), key(m)) for m in order]
     return Bars([f"{symbols[m]} {'✓' if m == truth else ' '}" for m in order], cells, high=1)
+
+
+def _newest(at: At) -> int:
+    """The place of the last spoiled letter that has been read."""
+    received = at.run.trial.received
+    spoiled = np.flatnonzero(((received != at.run.truth) | (received == LETTERS.missing))[: at.state])
+    return int(spoiled[-1]) if len(spoiled) else max(at.state - 1, 0)
 
 
 def _stream(at: At) -> Layout:
@@ -101,8 +108,7 @@ def _stream(at: At) -> Layout:
     def cell(t: int) -> Span:
         return _letter(run, model, t) if t < at.state else Span(_SHOWN[received[t]].replace("_", " "), "dim")
 
-    spoiled = np.flatnonzero(((received != run.truth) | (received == LETTERS.missing))[: at.state])
-    newest = (0, int(spoiled[-1]) if len(spoiled) else max(at.state - 1, 0))
+    newest = (0, _newest(at))
     t = min(at.cursor("text", newest)[1], run.last - 1)
     truth = int(run.truth[t]) if run.known else -1
     bars = _likeliest(run.trial.readings[model].posterior[t], LETTERS, lambda m: ("letter", model, t, m), truth)
@@ -151,7 +157,7 @@ def _accuracy(at: At) -> Layout:
     ]
     rules = [Rule("y", 100 / len(LETTERS), "chance")]
     chart = Chart(series, "letters read", "% right", x_range=(0, run.last), y_range=(0, 100), rules=rules)
-    return Row(Pane("chart", "Running accuracy", chart), Pane("scores", "Right so far", _scores(at), size=21))
+    return Row(Pane("chart", "Running accuracy", chart), Pane("scores", "Right so far", _scores(at), size=22))
 
 
 def _accuracy_caption(at: At) -> str:
@@ -267,7 +273,17 @@ def _explain(at: At, key: Any) -> Explanation:
 
 def _values(at: At) -> dict[str, Any]:
     tallies = {model: _tally(at, model) for model in (*MODELS, "commonest", "unchanged")}
+    run, t = at.run, _newest(at)
+    reading, table, channel = (
+        run.trial.readings["BIC"],
+        run.hmms["BIC"].emission.table,
+        run.trial.channel[run.trial.received[t]],
+    )
+    intact = int((run.trial.received != LETTERS.missing).argmax())
+    letter = {"posterior": reading.posterior[t], "guess": reading.guess[t], "gamma": reading.support[t]}
     return {
+        "letter": letter | {"B": table, "channel": channel, "evidence": table @ channel},  # the latest spoiled one
+        "intact_posterior": reading.posterior[intact].max(),
         "accuracy": {model: right / count if count else None for model, (right, count) in tallies.items()},
         "chance": 1 / len(LETTERS),
         "scored": tallies["context"][1],

@@ -10,6 +10,7 @@ import numpy as np
 from inferlab.core import em
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.hmm import Race, Settings, Sweep, champions
+from inferlab.core.io.text import LETTERS
 from inferlab.core.sequences.hmm import HMM
 from inferlab.tui.figures import (
     Cell,
@@ -100,9 +101,11 @@ def _training_caption(at: At) -> str:
 
 
 def _vowel_state(model: HMM) -> tuple[int, float]:
-    """The state most given to vowels, and their share of what it emits."""
-    shares = model.emission.table[:, [symbol in tuple(VOWELS) for symbol in model.emission.alphabet]].sum(axis=1)
-    return int(shares.argmax()), float(shares.max())
+    """The state most given to vowels, and their share of the letters that it emits."""
+    table, alphabet = model.emission.table, model.emission.alphabet
+    vowels = table[:, [symbol in tuple(VOWELS) for symbol in alphabet]].sum(axis=1)
+    state = int(vowels.argmax())
+    return state, float(vowels[state] / max(table[state, [symbol != "_" for symbol in alphabet]].sum(), 1e-12))
 
 
 def _tables(at: At) -> Layout:
@@ -144,8 +147,8 @@ def _tables_caption(at: At) -> str:
     leader = em.best(at.state[at.run.shown])
     state, share = _vowel_state(leader.model)
     found = (
-        f"State {state + 1} emits {share:.0%} vowels, though nobody told it what a vowel is."
-        if share > 0.6
+        f"State {state + 1}'s letters are {share:.0%} vowels, though nobody told it what a vowel is."
+        if share > 0.7 and leader.model.emission.alphabet == LETTERS
         else "Watch each row settle on its own few symbols."
     )
     return f"The {leader.model.states}-state model (restart {leader.restart + 1} leads), one row a state. {found}"

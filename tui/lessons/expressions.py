@@ -10,7 +10,7 @@ from simpleeval import EvalWithCompoundTypes
 
 from inferlab.tui.figures import number
 
-_FIELD = re.compile(r"\{([^{}]+?)(?::([<>^+,\d.]*[defg%]))?\}")
+_FIELD = re.compile(r"\{([^{}]+?)(?::([<>^+,\d.]*[defg%,]))?\}")
 _FUNCTIONS: dict[str, Any] = {
     "abs": abs, "len": len, "max": max, "min": min, "round": round, "sum": sum, "range": range, "int": int,
     "any": any, "all": all, "log": np.log, "exp": np.exp, "sqrt": np.sqrt,

@@ -1,9 +1,14 @@
 """The file picker."""
 
-from textual_fspicker import FileOpen
+from pathlib import Path
+
+from textual_fspicker import FileOpen, Icons
+
+Icons.set_picker(lambda location: "›" if Path(location).is_dir() else " ")  # many terminals lack the default emoji
 
 
 class FilePicker(FileOpen):
     """Starts in the box for a path, since over SSH typing one is usually quickest."""
 
-    AUTO_FOCUS = "Input"
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.query_one("Input").focus)

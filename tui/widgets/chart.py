@@ -40,7 +40,7 @@ class _Axis:
         elif not limits:
             step = round_up(high / 10 - low / 10)
             low, high = math.floor(low / step) * step, math.ceil(high / step) * step
-        return cls(low, high, log)
+        return cls(max(low, -307), min(high, 307), log) if log and high > -307 and low < 307 else cls(low, high, log)
 
     def scale(self, values: ArrayLike) -> Floats:
         array = np.atleast_1d(np.asarray(values, dtype=float))
@@ -53,7 +53,7 @@ class _Axis:
     def ticks(self, most: int) -> list[tuple[float, str]]:
         span = self.high - self.low
         if self.log and span < 2.5:
-            decades = range(math.floor(self.low), math.ceil(self.high) + 1)
+            decades = range(math.floor(self.low), min(math.ceil(self.high), 307) + 1)
             factors = (1, 2, 5) if 3 * span <= most else (1, 3)
             return [(f * 10.0**decade, number(f * 10.0**decade)) for decade in decades for f in factors]
         step = max(round_up(span / max(most, 2)), 1.0 if self.log else 0.0)

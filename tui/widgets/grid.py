@@ -17,7 +17,7 @@ def _visible(canvas: Canvas, grid: Grid, rows: range) -> dict[int, int]:
         if column and grid.cell_width:
             return grid.cell_width
         shown = [grid.columns[column], *(grid.cell(row, column).shown for row in rows)]
-        return min(max(map(cell_len, shown)), canvas.width // 2 if len(grid.columns) > 1 else canvas.width)
+        return min(max(map(cell_len, shown)), canvas.width * 2 // 3 if len(grid.columns) > 1 else canvas.width)
 
     widths, count = {0: width(0)}, len(grid.columns)
     room, wanted = canvas.width - widths[0], max(canvas.cursor[1], 1)

@@ -20,8 +20,8 @@ _BLANK = Cell(None, "·", "dim")
 _SMALLEST_FLOAT = math.log10(5e-324)
 
 
-def _timeline(worked: Worked, lines: list[Line], steps: int | None = None, width: int = 9) -> Grid:
-    """Steps along the top, with what was seen at each."""
+def _timeline(worked: Worked, lines: list[Line], steps: int | None = None, bare: bool = False) -> Grid:
+    """Steps along the top, with what was seen at each; if `bare`, only the lines, to go under another grid."""
 
     def row(label: str, entry: Callable[[int], Any]) -> Lazy:
         return Lazy(count + 1, lambda column: entry(column - 1) if column else label)
@@ -29,7 +29,9 @@ def _timeline(worked: Worked, lines: list[Line], steps: int | None = None, width
     count = worked.length if steps is None else steps
     seen = ("seen", lambda t: Cell("?" if worked.seen[t] is None else str(worked.seen[t]), role="bold"))
     header = Lazy(count + 1, lambda column: f"t={column}" if column else "")
-    return Grid(header, [row(*line) for line in [seen, *lines]], cell_width=width)
+    if bare:
+        return Grid(Lazy(count + 1, lambda column: ""), [row(*line) for line in lines], cell_width=9)
+    return Grid(header, [row(*line) for line in [seen, *lines]], cell_width=9)
 
 
 def _cells(worked: Worked, table: Floats, kind: str, shown: Callable[[int, int], bool], *rest: str) -> list[Line]:
@@ -71,7 +73,7 @@ def _model(at: At) -> Pane:
 
 
 def _grid(name: str, title: str, grid: Grid, cursor: Cursor | None = None) -> Pane:
-    return Pane(name, title, grid, size=len(grid.rows) + 1, cursor=cursor)
+    return Pane(name, title, grid, size=len(grid.rows) + bool(grid.columns[-1]), cursor=cursor)
 
 
 def _beliefs(at: At, title: str, table: Floats, steps: range) -> Pane:
@@ -147,6 +149,7 @@ def backward_caption(at: At) -> str:
 def posterior(at: At) -> Layout:
     worked, scale, states, (t, i) = at.run.worked, at.run.settings.scale, at.run.stride, _latest(at)
     lines = _cells(worked, worked.posterior, "gamma", lambda t, i: t * states + i < at.state)
+    lines = [(f"{'γ'.ljust(len(SIGNS['alpha'][scale]))} {name}", entry) for name, entry in lines]
     messages = [
         (f"{SIGNS[kind][scale]} {name}", entry)
         for kind in ("alpha", "beta")
@@ -154,7 +157,7 @@ def posterior(at: At) -> Layout:
     ]
     return Column(
         _grid("trellis", "Posterior γ", _timeline(worked, lines), (i + 1, t + 1)),
-        _grid("messages", f"Its inputs, {scale}", _timeline(worked, messages), (1, t + 1)),
+        _grid("messages", f"Its inputs, {scale}", _timeline(worked, messages, bare=True), (0, t + 1)),
         _beliefs(at, "Belief with hindsight", worked.posterior, range(at.state // states)),
     )
 
