@@ -31,9 +31,9 @@ def test_a_bad_map_changes_nothing_and_another_shape_starts_again():
     bench = Bench("bellman", step=3)
     with pytest.raises(InputError, match="all of one length"):
         bench.control.set({"layout": "../..."})
-    assert "after 3 sweeps" in bench.text
+    assert "at sweep 3" in bench.text
     bench.control.set({"layout": "#"})
-    assert "after 0 sweeps" in bench.text and "Settled" in bench.press("n")
+    assert "at sweep 0" in bench.text and "Settled" in bench.press("n")
 
 
 def test_the_distance_stays_under_its_bound():

@@ -39,5 +39,5 @@ def test_divergence_is_shown():
 def test_comparisons(view, text):
     bench = Bench("pendulum", values={"seeds": 1, "episodes": 60}, view=view)
     bench.session.finish()
-    assert text in bench.session.caption() and "never" in bench.text
+    assert text in bench.session.caption() and "never" in bench.text and "{" not in bench.text
     assert "the mean of the seeds" in bench.press("enter")

@@ -118,7 +118,7 @@ def _values_view(at: At) -> Layout:
         progress = [" Error at most ", Span(number(last.error_bound, 3), "accent", ("bound",))]
         progress.append(f"; really {number(last.problem.error(last.first.values), 3)}.")
     return Column(
-        _swept(at, "V", f"Values and best moves after {len(at.state) - 1} sweeps"),
+        _swept(at, "V", f"Values and best moves at sweep {len(at.state) - 1}"),
         Pane("rules", "Rules", Text([[rules, *progress]]), size=2),
     )
 
@@ -210,8 +210,9 @@ def _race_caption(at: At) -> str:
             "round costs more than a sweep, but few are needed."
         )
     return (
-        f"Policy iteration was exact after {_round(at)} rounds, each a linear solve. Value iteration was within "
-        f"{at.run.settings.tolerance:g} after {_sweeps_needed(at)} sweeps, each one cheap pass."
+        f"Policy iteration was exact after {_round(at)} rounds ({_round(at) + 1} linear solves). Value iteration "
+        "was within "
+        f"{at.run.settings.tolerance:g} after {_sweeps_needed(at)} cheap sweeps."
     )
 
 

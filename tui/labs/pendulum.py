@@ -133,13 +133,17 @@ def _worth(learner: Learner, point: Floats) -> float:
 
 
 def _map(at: At, name: str) -> Pane:
-    learner, columns, rows = at.state.racers[name].learner, min(at.width // 2 - 8, 61), min(at.height - 5, 25)
+    learner, columns, rows = (
+        at.state.racers[name].learner,
+        min(at.width // 2 - (8 if at.height < 24 else 10), 61),
+        min(at.height - 5, 25),
+    )
     angles = np.linspace(-math.pi, math.pi, max(columns, 9) - 1 | 1)
     speeds = np.linspace(0.97, -0.97, max(rows, 5) - 1 | 1) * pendulum.TOP_SPEED
     discount = at.run.settings.discount
     figure = HeatMap(
         [[max(_worth(learner, np.array([angle, speed])), 0) for angle in angles] for speed in speeds],
-        [f"{round(speed)}" for speed in speeds],
+        [f"{speed:z.{int(len(speeds) > 17)}f}" for speed in speeds],
         row_label="speed",
         column_label="col",
         high=1 / max(1 - discount, 1 / EPISODE),
@@ -231,7 +235,8 @@ def _methods(at: Study) -> Layout:
     settings, series = at.run.settings, []
     for place, name in enumerate(ALGORITHMS):
         if curves := [one.curve for one in _runs(at, (settings.reward, settings.coding, name)) if not one.diverged]:
-            series.append(Series(*np.mean(curves, axis=0), label=name, role=series_role(place)))
+            episodes, returns = np.mean(curves, axis=0)
+            series.append(Series(episodes, returns, name, role=series_role(place)))
     chart = Chart(series, "episode", x_range=(0, settings.episodes), y_range=(0, 180))
     table = _table(at, ["reward", "coding", "method"])
     return Column(Row(table, size=13), Pane("curves", f"Steps upright: {settings.coding}, {settings.reward}", chart))
@@ -261,7 +266,7 @@ def _methods_caption(at: Study) -> str:
     reward, coding, algorithm = best = _best(at)
     return (
         f"Quickest: {algorithm} with {coding} and the {reward} reward, averaging {_mean(at, best, 'training'):.0f} "
-        "steps upright in training. With a sparse reward, {_best(at, 'sparse')[2]} leads at "
+        f"steps upright in training. With a sparse reward, {_best(at, 'sparse')[2]} leads at "
         f"{_mean(at, _best(at, 'sparse'), 'training'):.0f}."
     )
 
@@ -326,7 +331,8 @@ def _report(session: Session) -> Iterator[Section]:
     yield Section(
         "Table against tile coding",
         f"Over {settings.seeds} seeds, the table gives {score(settings.reward, 'table', settings.algorithm)}, and tile "
-        f"coding {score(settings.reward, 'tiles', settings.algorithm)}. On the seed drawn here: {_result(race)}\n\n"
+        f"coding {score(settings.reward, 'tiles', settings.algorithm)}. The figures below are of the first seed. "
+        f"{_result(race)}\n\n"
         f"{session.caption('grain')} Here the angle wraps round and each grid is offset unevenly. Further gains could "
         "come from finer tiles near the top only, and from sharing weights between mirror-image states.",
         [_curves(race), *session.section("values").panes, *grains],

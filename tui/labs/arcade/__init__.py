@@ -41,7 +41,7 @@ def _rules_section() -> Section:
 
 def _sweep_summary(at: studies.Swept) -> str:
     def pair(name: str) -> str:
-        (fixed, at_fixed), (decaying, at_decaying) = (studies.best(at, name, decays) for decays in (False, True))
+        (fixed, _, at_fixed), (decaying, _, at_decaying) = (studies.best(at, name, decays) for decays in (False, True))
         return (
             f"the best fixed {studies.SYMBOLS[name]} ({at_fixed:g}) earns {number(fixed, 3)} and the best decaying one "
             f"(from {at_decaying:g}) {number(decaying, 3)}"

@@ -104,7 +104,7 @@ def _paint_robot(canvas: Canvas, learner: Learner) -> None:
     points = [
         origin + sketch.offset(scale * complex(joint.real, max(joint.imag, 0.1))) for joint in (shoulder, elbow, hand)
     ]
-    canvas.put(0, ground, "▔" * canvas.width, "frame")
+    canvas.put(0, ground, "─" * canvas.width, "frame")
     for post in range(int(travelled) // 10 * 10 - 50, int(travelled) + 60, 10):
         x = origin.real + (post - travelled) * scale * sketch.ASPECT
         sketch.mark(canvas, complex(x, ground), f"|{post}", "dim")
@@ -146,8 +146,8 @@ def _cliff_plan(now: Any) -> Plan:
 
 
 def _robot_plan(now: Any) -> Plan:
-    angles = [f"{angle}°" for angle in robot.SHOULDER], [f"{angle}°" for angle in robot.ELBOW]
-    return Plan("Best move: shoulder by elbow", *angles, lambda *pose: pose)
+    angles = list(map(str, robot.SHOULDER)), list(map(str, robot.ELBOW))
+    return Plan("Move, value: shoulder by elbow", *angles, lambda *pose: pose)
 
 
 GAMES = {

@@ -114,11 +114,12 @@ def _present(at: At) -> dict[str, float]:
 
 def _status(at: At) -> Pane:
     learner, game, tally, here = at.state, GAMES[at.run.settings.world], at.state.tally, _here(at)
+    names = [f"{name} " for name in learner.world.actions] if game.symbols.isalpha() else list(game.symbols)
     values: list[str | Span] = ["Q "]
     for action, value in enumerate(learner.action_values(here)):
         chosen = tally["playing"] and action == learner.memory.actions[tally["t"]]
         values += [
-            Span(f"{game.symbols[action]}{number(round(value, 2), 3)}", "bold" * bool(chosen), ("Q", here, action)),
+            Span(f"{names[action]}{number(round(value, 2), 3)}", "bold" * bool(chosen), ("Q", here, action)),
             " ",
         ]
     lines: list[Line] = [
@@ -155,7 +156,7 @@ def standing(learner: Learner) -> str:
 def described(game: Game, world: FiniteWorld) -> dict[str, str]:
     live = int((~world.table.ends).sum())
     return {
-        "States": f"{game.states} There are {live:,}.",
+        "States": f"{game.states} That makes {live:,} states.",
         "Actions": game.actions,
         "Rewards": game.rewards,
         "Q": f"A table of {live * len(world.actions):,} numbers. {game.quicker}",

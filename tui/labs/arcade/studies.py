@@ -133,21 +133,23 @@ def _row(at: Swept, name: str, decays: bool, measure: str = "greedy") -> list[Ce
 
 def swept(at: Swept) -> Layout:
     """The three sweeps share one chart, side by side."""
-    tables, series, ticks, notes = [], [], [], []
+    tables, ticks, notes = [], [], []
+    span = sum(len(values) + 1 for values in SWEPT.values())
+    heights = {label: np.full(span, np.nan) for label in ("fixed", "decaying")}
     low = return_range(world_named(at.run.settings.world))[0]
     for group, (name, values) in enumerate(SWEPT.items()):
         rows = {label: _row(at, name, decays) for label, decays in _schedules(name).items()}
         places = group * (len(values) + 1) + np.arange(len(values))
-        for colour, (label, row) in enumerate(rows.items()):
-            heights = [np.nan if cell.value is None else cell.value for cell in row]
-            series.append(Series(places, heights, "" if group else label, role=series_role(colour)))
+        for label, row in rows.items():
+            heights[label][places] = [np.nan if cell.value is None else cell.value for cell in row]
         ticks += [(place, f"{value:g}".replace("0.", ".")) for place, value in zip(places, values, strict=True)]
         notes.append(Note(places.mean(), low, SYMBOLS[name]))
         lines = [[value, *cells] for value, *cells in zip(values, *rows.values(), strict=True)]
         tables.append(
             Pane(name, f"{name.replace('_', ' ').capitalize()} {SYMBOLS[name]}", Grid([SYMBOLS[name], *rows], lines))
         )
-    chart = _chart(at, series, "", x_ticks=ticks, x_range=(-0.5, ticks[-1][0] + 1.5), notes=notes)
+    series = [Series(np.arange(span), row, label) for label, row in heights.items()]
+    chart = _chart(at, series, "", x_ticks=ticks, x_range=(-0.5, span - 0.5), notes=notes)
     return Column(Pane("chart", "Return after training, with no exploring", chart), Row(*tables, size=6))
 
 
@@ -163,16 +165,17 @@ def sweep_table(at: Swept) -> Pane:
     return Pane(f"{at.run.settings.world}-sweep", f"{GAMES[at.run.settings.world].title}: final returns", grid)
 
 
-def best(at: Swept, name: str, decays: bool) -> tuple[float, float]:
-    """The highest greedy return along a sweep, and the value that gave it."""
-    return max((cell.value, value) for cell, value in zip(_row(at, name, decays), SWEPT[name], strict=True))
+def best(at: Swept, name: str, decays: bool) -> tuple[float, float, float]:
+    """The highest greedy return along a sweep, the training return that breaks ties, and the value that gave them."""
+    rows = zip(_row(at, name, decays), _row(at, name, decays, "training"), SWEPT[name], strict=True)
+    return max((round(greedy.value, 9), training.value, value) for greedy, training, value in rows)
 
 
 def favourites(at: Swept) -> str:
     choices = []
     for name, symbol in SYMBOLS.items():
-        label, decays = max(_schedules(name).items(), key=lambda schedule: best(at, name, schedule[1])[0])
-        choices.append(f"{symbol} {best(at, name, decays)[1]:g}" + f" {label}" * (name != "discount"))
+        label, decays = max(_schedules(name).items(), key=lambda schedule: best(at, name, schedule[1])[:2])
+        choices.append(f"{symbol} {best(at, name, decays)[2]:g}" + f" {label}" * (name != "discount"))
     return ", ".join(choices)
 
 

@@ -22,7 +22,7 @@ from inferlab.core.experiments.cartpole import (
     Seeds,
     Settings,
 )
-from inferlab.tui.figures import Chart, Grid, Layout, Pane, Row, Section, Series
+from inferlab.tui.figures import Chart, Grid, Layout, Pane, Row, Section, Series, number
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Scene, Timeline, View
 from inferlab.tui.labs.cartpole import views
 from inferlab.tui.labs.cartpole.views import WINDOW, At
@@ -152,7 +152,8 @@ def _report(session: Session) -> Iterator[Section]:
         f"after {sum(trials.fell)} failures and {trials.steps:,} steps. The mean length of the last {WINDOW} trials "
         f"or fewer is {means[-1]:,.0f} steps; the first trial lasted {means[0]:,.0f}.\n\n"
         f"The syllabus preset has no cap on a trial, so an agent that never fails never learns or stops. Here the cap "
-        f"is {settings.cap or 'off'}, and {trials.fell.count(False)} trials were cut short by it.",
+        f"is {number(settings.cap) if settings.cap else 'off'}, and {trials.fell.count(False)} trials were cut "
+        "short by it.",
         [views.curve(at), *session.section("learn").panes[-1:]],
     )
     stops = _column(survey, "boxes", "stop_reason")

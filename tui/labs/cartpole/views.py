@@ -81,7 +81,7 @@ def _status(trials: Trials) -> Pane:
     agent, here = trials.agent, box(trials.state)
     lines: list[Line] = [
         f"held   {trials.elapsed * SECONDS:,.1f} s",
-        f"lean   {round(math.degrees(trials.state[2])):+d}°",
+        f"lean   {round(math.degrees(trials.state[2])):+d} deg",
         f"push   {_PUSHES[trials.action] if trials.action >= 0 else '-'}",
         f"state  {here + 1} of {FAILED + 1}",
         f"fails  {sum(trials.fell)}",
