@@ -168,6 +168,11 @@ class Gaussian(Emission):
         shared = np.average(start.covariances, axis=0, weights=members.sum(axis=1))
         return start._with(covariances=frozen(np.broadcast_to(shared, start.covariances.shape)))
 
+    def loosened(self, generator: np.random.Generator) -> Self:
+        """With each mean moved to a random point well inside its own Gaussian: a start that knows nothing."""
+        drawn = self.sample(np.arange(self.states), generator)
+        return self._with(means=frozen(self.means + 0.6 * (drawn - self.means)))
+
     @property
     def states(self) -> int:
         return len(self.means)
@@ -184,6 +189,12 @@ class Gaussian(Emission):
     def variances(self) -> Floats:
         """(K, D) the diagonals of the covariances."""
         return diagonals(self.covariances)
+
+    @property
+    def rounded_means(self) -> Floats:
+        """For people to read: to about a hundredth of a standard deviation, so that 1e-21 shows as 0."""
+        steps = 10 ** np.floor(np.log10(self.variances) / 2 - 1.5)
+        return np.asarray(np.round(self.means / steps) * steps)
 
     @property
     def parameter_count(self) -> int:

@@ -101,6 +101,10 @@ class Prior:
         both = found.joined(Moments(np.full(states, self.strength * _MEAN_WEIGHT), self.scale.centre, scatter))
         return Moments(found.counts + self.strength, both.means, both.scatter)
 
+    def squares(self, means: Floats) -> Floats:
+        """(K, D) what it adds to the sums of squares of states with these means."""
+        return self.strength * (self.variances(len(means)) + _MEAN_WEIGHT * (means - self.scale.centre) ** 2)
+
     def log_density(self, normals: Normals) -> float:
         """Less its value at the mode, so that it is at most 0 in any units."""
         variances, offsets = self.variances(len(normals.means)), normals.means - self.scale.centre

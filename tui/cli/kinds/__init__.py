@@ -1,7 +1,8 @@
 """One module for each kind of model, named for it.
 
 Each has `command`, which is `inferlab fit KIND`, and those of `score`, `decode` and `sample` that suit it. Each of
-the three takes the `Saved` model, then the options of its command by name.
+the three takes the `Saved` model, then the options of its command by name. The modules that are
+not named for a kind hold parts of those that are.
 """
 
 import importlib
@@ -28,9 +29,17 @@ def use(verb: str, path: str, **given: Any) -> None:
 
 
 def print_fits(
-    size: str, sizes: Sequence[int], fits: "Sequence[em.Fit[Any]]", tests: Sequence[tuple[float, int]], as_json: bool
+    size: str,
+    sizes: Sequence[int],
+    fits: "Sequence[em.Fit[Any]]",
+    tests: Sequence[tuple[float, int]],
+    as_json: bool,
+    **extra: Any,
 ) -> None:
-    """Fits of several sizes. `tests` has each one's held-out log-likelihood and number of observations, if any."""
+    """Fits of several sizes. `tests` has each one's held-out log-likelihood and number of observations, if any.
+
+    `extra` goes into the JSON.
+    """
     rows: list[dict[str, Any]] = [
         {
             size: count,
@@ -48,7 +57,7 @@ def print_fits(
             output.note(f"{count} {size}: {text}")
     best = {name: max(rows, key=lambda row: row[name])[size] for name in ("aic", "bic")}
     if as_json:
-        output.print_json({"fits": rows, "best_aic": best["aic"], "best_bic": best["bic"]})
+        output.print_json({"fits": rows, "best_aic": best["aic"], "best_bic": best["bic"], **extra})
         return
     lines = [
         [

@@ -1,23 +1,36 @@
-"""fit, score, decode and sample for hidden Markov models."""
+"""fit, score, decode and sample for hidden Markov models, on files of symbols and on tables."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
 import numpy as np
 
 from inferlab.core import em
-from inferlab.core.arrays import Bools, Floats, Ints, log
+from inferlab.core.emissions import Gaussian
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, models, symbols
+from inferlab.core.io import files, matrices, models, observations, symbols, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.reading import Reading
 from inferlab.core.sequences import baum_welch, hmm
+from inferlab.core.sequences.regimes import durations
 from inferlab.tui.cli import kinds, options, output
-from inferlab.tui.glyphs import safe
+from inferlab.tui.cli.kinds import hmm_symbols, hmm_tables, tabular
+from inferlab.tui.figures import number
 
-_BLOCK = 2**16
+_TABLE_OPTIONS = ("columns", "sequence", "known", "emission")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Training:
+    """A training file, in either form."""
+
+    x: Any
+    options: dict[str, Any]  # that make a new emission
+    input: dict[str, Any]  # how it was read, to save with the model
+    held: Callable[[hmm.HMM], Any] | None  # the test sequences, as a model takes them
+    labels: Any = None
 
 
 @click.command("hmm")
@@ -27,16 +40,12 @@ _BLOCK = 2**16
 @options.saving
 @click.option("--initial", type=click.Path(), metavar="MODEL", help="Start from this model; its zeros stay zero.")
 @click.option("--fixed", multiple=True, type=click.Choice(baum_welch.PARTS), help="Keep this part of --initial.")
-@click.option(
-    "--restarts", type=click.IntRange(1, 1000), default=baum_welch.RESTARTS, metavar="N", help="Random starts."
-)
+@click.option("--sequence", metavar="COLUMN", help="Rows with the same value here make one sequence.")
+@click.option("--labels", "known", metavar="COLUMN", help="The known state of each row: count, with no EM.")
+@click.option("--emission", type=click.Choice(["gaussian", "categorical"]), help="What a table's columns hold.")
+@tabular.gaussian_options
 @click.option("--pseudocount", type=float, default=baum_welch.PSEUDOCOUNT, help="Added to every expected count.")
-@click.option("--max-iterations", type=click.IntRange(0), default=em.Stopping.max_iterations, metavar="N")
-@click.option("--tolerance", type=float, default=em.Stopping.tolerance, help="Stop below this gain an observation.")
-@options.seed
-@options.jobs
-@options.reading
-@options.as_json
+@tabular.em_options(baum_welch.RESTARTS)
 def command(
     file: str,
     states: list[int] | None,
@@ -48,140 +57,132 @@ def command(
     as_json: bool,
     **how: Any,
 ) -> None:
-    """Fit hidden Markov models to FILE and compare them. --save keeps the one with the best BIC."""
-    if (states is None) == (initial is None):
-        raise InputError("say how many states to try, as in --states 2,3,5, or else give a model as --initial")
+    """Fit hidden Markov models to FILE and compare them. --save keeps the one with the best BIC.
+
+    FILE holds text, symbols, or a table with a row for each step. A table's measurements get Gaussian emissions.
+    """
+    gaussian, chosen = tabular.take_gaussian(how), {name: how.pop(name) for name in _TABLE_OPTIONS}
+    if sum(given is not None for given in (states, initial, chosen["known"])) != 1:
+        raise InputError(
+            "say how many states to try, as in --states 2,3,5, or else give a model as --initial or a column as "
+            "--labels"
+        )
     if save:
         files.check_writable(save, overwrite)
     start = models.load(initial, kind="hmm") if initial else None
-    read = symbols.read(file, reading, _layout(start) if start else None)
-    output.note(f"Read {files.name_of(file)}: {read.describe()}.")
-    held = symbols.read(test, dataclasses.replace(reading, layout=read.layout)) if test else None
-    with output.em_progress() as progress:
-        if start:
-            fits = [hmm.fit(_known(read, start.model, file), initial=start.model, progress=progress, **how)]
-        else:
-            fits = hmm.sweep(read.sequences, states or [], alphabet=read.alphabet, progress=progress, **how)
+    data = _read(file, test, reading, start, chosen, gaussian)
+    fits = _fit(data, states, start, how)
+    best = max(fits, key=lambda fit: fit.bic).model
     if save:
-        best = max(fits, key=lambda fit: fit.bic).model
-        models.save(best, save, {"as": read.layout}, overwrite)
+        models.save(best, save, data.input, overwrite)
         output.note(f"Saved the model with {best.states} state{'s' * (best.states > 1)} as {save}.")
     tests = []
-    if test and held:
-        x = _known(held, fits[0].model, test)
-        count = baum_welch.prepare(x, initial=fits[0].model).observations
+    if data.held:
+        x = data.held(best)
+        count = baum_welch.prepare(x, initial=best).observations
         tests = [(fit.model.log_likelihood(x), count) for fit in fits]
-    kinds.print_fits("states", [fit.model.states for fit in fits], fits, tests, as_json)
+    measured = isinstance(best.emission, Gaussian)
+    extra = {"model": best.to_json()} if measured else {}
+    kinds.print_fits("states", [fit.model.states for fit in fits], fits, tests, as_json, **extra)
+    if measured and not as_json:
+        shares = np.concatenate(best.smooth(data.x)).mean(axis=0)
+        leading = {"state": best.names, "share": [f"{share:.1%}" for share in shares]}
+        tabular.print_gaussians(best.emission, leading | {"rows a stay": [number(d, 3) for d in durations(best)]})
 
 
-def _layout(saved: Saved) -> str | None:
-    return saved.input.get("as") or symbols.layout_for(saved.model.emission.alphabet)
-
-
-def _note_unseen(unseen: int, known: int, file: str) -> None:
-    if not known:
-        raise InputError(f"{files.name_of(file)} has no symbol that the model knows; check the file, or see --as")
-    if unseen:
-        output.note(f"{unseen:,} symbols of {files.name_of(file)} are new to the model, and count as missing.")
-
-
-def _known(read: symbols.Symbols, model: hmm.HMM, file: str) -> list[Sequence[Any]]:
-    conformed = [symbols.conform(sequence, model.emission.alphabet) for sequence in read.sequences]
-    known = any(symbol is not None for sequence, _ in conformed for symbol in sequence)
-    _note_unseen(sum(count for _, count in conformed), known, file)
-    return [sequence for sequence, _ in conformed]
-
-
-@dataclasses.dataclass(frozen=True)
-class _Block:
-    """Steps as the model takes them, and the columns that identify them in the output."""
-
-    x: Sequence[Any]
-    begins: Bools
-    columns: dict[str, Any]
-
-
-def _blocks(saved: Saved, file: str, reading: Reading) -> Iterator[_Block]:
-    sequence = step = unseen = 0
-    known = False
-    for chunk in symbols.stream(file, reading, _layout(saved))[1]:
-        for at in range(0, len(chunk.symbols), _BLOCK):
-            seen, begins = chunk.symbols[at : at + _BLOCK], chunk.begins[at : at + _BLOCK]
-            x, count = symbols.conform(seen, saved.model.emission.alphabet)
-            places = np.arange(len(x))
-            sequences, steps = (
-                sequence + np.cumsum(begins),
-                places + 1 - np.maximum.accumulate(np.where(begins, places, -step)),
-            )
-            sequence, step, unseen = int(sequences[-1]), int(steps[-1]), unseen + count
-            known = known or any(symbol is not None for symbol in x)
-            if not known and len(x) > 100:
-                _note_unseen(unseen, known, file)
-            yield _Block(x, begins, {"sequence": sequences, "step": steps, "observation": seen})
-    _note_unseen(unseen, known, file)
-
-
-def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: bool) -> None:
-    model, stream = saved.model, hmm.Stream(saved.model)
-    scored = ((block, stream.score(block.x, block.begins)) for block in _blocks(saved, file, reading))
-    if per == "step":
-        output.print_rows((block.columns | {"log_likelihood": scores} for block, scores in scored), as_json)
-        return
-    shares, sequences, observations, baseline = log(model.stationary()), 0, 0, 0.0
-    totals: list[Floats] = []  # for --per sequence: the sequence's number, observations and score, block by block
-    for block, scores in scored:
-        data = model.emission.encode(block.x)
-        table, rows = model.emission.evidence(data)
-        alone = np.logaddexp.reduce(table + shares, axis=1)
-        baseline += float((alone if rows is None else alone[rows]).sum())
-        sequences, observations = int(block.columns["sequence"][-1]), observations + model.emission.observed(data)
-        if per:
-            owner = block.columns["sequence"] - block.columns["sequence"][0]
-            totals.append(
-                np.column_stack([np.unique(block.columns["sequence"]), np.bincount(owner), np.bincount(owner, scores)])
-            )
-    if per:
-        numbers, steps, sums = np.concatenate(totals).T
-        steps, sums = (np.bincount(numbers.astype(int), column)[1:] for column in (steps, sums))
-        columns = {
-            "sequence": range(1, sequences + 1),
-            "steps": steps.astype(int),
-            "log_likelihood": sums,
-            "per_step": sums / steps,
-        }
-        output.print_rows([columns], as_json)
-        return
-    kinds.print_score(stream.log_likelihood, observations, baseline, "ignoring order", as_json, sequences=sequences)
-
-
-def _decoded(model: hmm.HMM, block: _Block, path: Ints, probabilities: Floats | None) -> dict[str, Any]:
-    columns = block.columns | {"state": np.array(model.state_names or range(model.states))[path]}
-    if probabilities is not None:
-        columns |= {f"p_{name}": column for name, column in zip(model.names, probabilities.T, strict=True)}
-    return columns
-
-
-def decode(saved: Saved, file: str, method: str, reading: Reading, as_json: bool) -> None:
-    model, stream, blocks = saved.model, hmm.Stream(saved.model), _blocks(saved, file, reading)
-    summary: dict[str, Any] = {"method": method}
-    if method == "filter":
-        beliefs = ((block, stream.filter(block.x, block.begins)) for block in blocks)
-        output.print_rows((_decoded(model, block, p.argmax(axis=1), p) for block, p in beliefs), as_json, **summary)
-        return
-    whole = list(blocks)
-    data = np.concatenate([model.emission.encode(block.x) for block in whole])
-    trellis = model.trellis_of_encoded(data, np.concatenate([*(block.begins for block in whole), [True]]))
-    cuts = np.cumsum([len(block.x) for block in whole])[:-1]
-    if method == "smooth":
-        parts = zip(whole, np.split(trellis.smooth(), cuts), strict=True)
-        rows = (_decoded(model, block, p.argmax(axis=1), p) for block, p in parts)
-    else:
-        best = trellis.viterbi()
-        summary["log_probability"] = best.totals.sum()
-        rows = (
-            _decoded(model, block, path, None) for block, path in zip(whole, np.split(best.path, cuts), strict=True)
+def _fit(data: _Training, states: list[int] | None, start: Saved | None, how: dict[str, Any]) -> list[em.Fit[hmm.HMM]]:
+    if data.labels is not None:
+        model = hmm.fit_labelled(
+            data.x, data.labels, pseudocount=how["pseudocount"], fixed=how["fixed"], **data.options
         )
-    output.print_rows(rows, as_json, **summary)
+        counted = hmm.fit(data.x, initial=model, max_iterations=0)
+        return [dataclasses.replace(counted, stop_reason="converged", parameters=model.parameter_count)]
+    with output.em_progress() as progress:
+        if start is None:
+            return hmm.sweep(data.x, states or [], progress=progress, **data.options, **how)
+        model = start.model
+        if isinstance(model.emission, Gaussian) and data.options:
+            emission = model.emission.bounded(np.concatenate(data.x), **data.options)
+            model = hmm.HMM(model.start, model.transition, emission, model.state_names)
+        return [hmm.fit(data.x, initial=model, progress=progress, **how)]
+
+
+def _takes_table(saved: Saved, reading: Reading) -> bool:
+    return saved.model.emission.vectors or (reading.layout or saved.input.get("as")) == "table"
+
+
+def _read(
+    file: str, test: str | None, reading: Reading, start: Saved | None, chosen: dict[str, Any], gaussian: dict[str, Any]
+) -> _Training:
+    content, name = files.read_bytes(file), files.name_of(file)
+    asked = [f"--{option.replace('_', '-')}" for option, value in (chosen | gaussian).items() if value is not None]
+    if asked and reading.layout not in (None, "table"):
+        raise InputError(f"{asked[0].replace('known', 'labels')} is for tables; leave it out, or leave out --as")
+    table = asked or reading.layout == "table" or reading.transpose or (start and _takes_table(start, reading))
+    if not (table or matrices.is_binary(content)):
+        text = files.decode(content, file, reading.encoding)
+        layout = reading.layout or (hmm_symbols.layout_of(start) if start else None)
+        if layout or symbols.layout_of(text, file) != "table":
+            return _symbols(symbols.from_text(text, file, reading, layout), file, test, reading, start)
+    return _table(tables.from_bytes(content, name, reading), test, reading, start, chosen, gaussian)
+
+
+def _symbols(read: symbols.Symbols, file: str, test: str | None, reading: Reading, start: Saved | None) -> _Training:
+    output.note(f"Read {files.name_of(file)}: {read.describe()}.")
+    held = symbols.read(test, dataclasses.replace(reading, layout=read.layout)) if test else None
+    return _Training(
+        hmm_symbols.known_symbols(read, start.model.emission.alphabet, file) if start else read.sequences,
+        {} if start else {"alphabet": read.alphabet},
+        {"as": read.layout},
+        (lambda model: hmm_symbols.known_symbols(held, model.emission.alphabet, test)) if test and held else None,
+    )
+
+
+def _table(
+    table: tables.Table,
+    test: str | None,
+    reading: Reading,
+    start: Saved | None,
+    chosen: dict[str, Any],
+    gaussian: dict[str, Any],
+) -> _Training:
+    columns, sequence, known, emission = (chosen[name] for name in _TABLE_OPTIONS)
+    if start:
+        trained = dataclasses.replace(
+            tabular.selection_of(start), **({"sequence": table.find(sequence)} if sequence else {})
+        )
+        if not columns:
+            found = trained.within(table)
+            columns, sequence = found.columns.used, sequence or found.sequence
+        emission = "categorical" if trained.symbols else "gaussian"
+        if "covariance" in gaussian:
+            raise InputError("--initial already settles the form of the covariances; leave --covariance out")
+    selection = observations.choose(
+        table, columns, sequence, known, emission or ("gaussian" if gaussian else None), output.note
+    )
+    if selection.symbols and gaussian:
+        raise InputError(f"--{next(iter(gaussian)).replace('_', '-')} does not apply to symbols; leave it out")
+    rows = tabular.announced(selection.rows(table))
+    if rows.newest_first:
+        output.note(f"{table.label} runs from newest to oldest, and rows are taken in that order; sort them first")
+    held = tabular.read(test, reading, selection) if test else None
+    if not (start or selection.symbols):
+        gaussian = gaussian | {"emission": "gaussian", "columns": rows.names if table.named else None}
+    return _Training(
+        hmm_tables.sequences(rows, start.model)[0] if start else rows.split(rows.values),
+        gaussian,
+        selection.to_json(),
+        (lambda model: hmm_tables.sequences(held, model)[0]) if held else None,
+        rows.split(observations.complete(table, table.find(known), "state")) if known else None,
+    )
+
+
+def score(saved: Saved, reading: Reading, **given: Any) -> None:
+    (hmm_tables if _takes_table(saved, reading) else hmm_symbols).score(saved, reading=reading, **given)
+
+
+def decode(saved: Saved, reading: Reading, **given: Any) -> None:
+    (hmm_tables if _takes_table(saved, reading) else hmm_symbols).decode(saved, reading=reading, **given)
 
 
 def sample(saved: Saved, length: int, count: int, seed: int, as_json: bool) -> None:
@@ -189,9 +190,8 @@ def sample(saved: Saved, length: int, count: int, seed: int, as_json: bool) -> N
     samples = (saved.model.sample(length, generator) for _ in range(count))
     if as_json:
         output.print_json({"samples": [one._asdict() for one in samples]})
-        return
-    layout = _layout(saved)
-    for one in samples:
-        seen = list(map(str, one.observations.tolist()))
-        gap = "" if layout in ("text", "characters") else "," if any(" " in symbol for symbol in set(seen)) else " "
-        click.echo(safe(gap.join(seen)))
+    elif _takes_table(saved, Reading()):
+        selection = tabular.selection_of(saved)
+        tabular.print_samples(selection, (one.observations for one in samples), count > 1 or bool(selection.sequence))
+    else:
+        hmm_symbols.print_samples(hmm_symbols.layout_of(saved), (one.observations for one in samples))

@@ -1,0 +1,179 @@
+"""A table as the observations of an HMM or a mixture: which columns they are, and which rows make each sequence."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from inferlab.core.arrays import Array, Ints
+from inferlab.core.errors import InputError
+from inferlab.core.io.monitored import Columns
+from inferlab.core.io.tables import Table
+
+SEQUENCE = "sequence"  # the column that parts sequences, unless a model names another
+LABELS = ("date", "time", "timestamp", "year", "day", "step", "t", "id")
+_FEW_VALUES = 10
+
+
+def symbols_in(table: Table, name: str) -> Array:
+    """A column as text, with None for a gap. 1 and 1.0 are the same symbol."""
+    cells = table.text(name)
+    spelled = {
+        cell: None if table.spelling.is_gap(cell) else re.sub(r"^(-?\d+)\.0*$", r"\1", cell) for cell in set(cells)
+    }
+    # Among words, "none" is a word like any other, as in none, light, heavy.
+    if table.kinds[name] != "number":
+        spelled |= {
+            cell: cell for cell in spelled if cell.lower() in ("none", "nil") and cell not in table.spelling.missing
+        }
+    return np.array([spelled[cell] for cell in cells], dtype=object)
+
+
+def complete(table: Table, name: str, meaning: str) -> Array:
+    """`symbols_in` for a column that may have no gaps."""
+    values = symbols_in(table, name)
+    if None in (listed := values.tolist()):
+        raise InputError(f"{table.where(listed.index(None))}: column {name} gives no {meaning}; fill it in")
+    return values
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Observations in the order of the file: (T, D) numbers, or (T,) symbols."""
+
+    table: Table
+    names: tuple[str, ...]
+    values: Array
+    sequence: str | None
+
+    @cached_property
+    def groups(self) -> dict[str, Ints]:
+        """The rows of each sequence, by its name. They need not be next to each other."""
+        if self.sequence is None:
+            return {"1": np.arange(len(self.table))}
+        members: dict[str, list[int]] = {}
+        for row, name in enumerate(complete(self.table, self.sequence, "sequence")):
+            members.setdefault(name, []).append(row)
+        return {name: np.array(rows) for name, rows in members.items()}
+
+    def split(self, values: Array) -> list[Array]:
+        """Something with an entry for each row, as one array for each sequence."""
+        return [values[rows] for rows in self.groups.values()]
+
+    def merged(self, parts: Sequence[Array]) -> Array:
+        """The reverse of `split`."""
+        return np.concatenate(parts)[np.argsort(np.concatenate(list(self.groups.values())), kind="stable")]
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """The columns' names, as they read in a sentence."""
+        return self.names if self.table.named else tuple(f"column {name}" for name in self.names)
+
+    @property
+    def newest_first(self) -> bool:
+        """Whether the table has year-first dates that run backwards."""
+        dates = (self.table.labels or [""])[:1000]
+        dated = all(re.match(r"\d{4}-\d\d", date) for date in dates)
+        return dated and dates[0] > dates[-1] and dates == sorted(dates, reverse=True)
+
+    def describe(self) -> str:
+        parted = f"; {len(self.groups):,} sequences, by {self.sequence}" if self.sequence else ""
+        return self.table.describe(self.names) + parted
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How a model's training table was read, so that other tables are read alike."""
+
+    columns: Columns
+    symbols: bool
+    sequence: str | None = None
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any], emission: Any) -> Self:
+        """From the "input" of a model file. A model that was written by hand may have none."""
+        names = getattr(emission, "columns", None)
+        fields = {**({"columns": list(names)} if names else {}), **fields}
+        width = emission.sample(np.zeros(1, dtype=np.intp), np.random.default_rng(0)).size
+        return cls(Columns.from_json(fields, width), not emission.vectors, str(fields.get("sequence", "")) or None)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.columns.to_json() | ({"sequence": self.sequence} if self.sequence else {})
+
+    def within(self, table: Table) -> Self:
+        """The same choice among the columns of another table."""
+        trained, sequence = self.columns, self.sequence or SEQUENCE
+        alike = len(table.names) == len(trained.header)
+        if alike and sequence in trained.header and not (trained.named and table.named):
+            sequence = table.names[trained.header.index(sequence)]
+        parted = sequence if sequence in table.names else None
+        if not trained.named and (parted == SEQUENCE or (self.symbols and not alike)):
+            used = choose(table, None, parted, emission="categorical" if self.symbols else "gaussian").columns.used
+        else:
+            used = trained.find(table)
+        return type(self)(Columns(used, table.names, table.named), self.symbols, None if parted in used else parted)
+
+    def rows(self, table: Table) -> Rows:
+        """Of the table that this selection was made in, or a later part of it."""
+        used = self.columns.used
+        return Rows(table, used, symbols_in(table, used[0]) if self.symbols else table.numbers(used), self.sequence)
+
+
+def choose(
+    table: Table,
+    wanted: Sequence[str] | str | None,
+    sequence: str | None = None,
+    known: str | None = None,
+    emission: str | None = None,
+    note: Callable[[str], None] = lambda message: None,
+) -> Selection:
+    """The `wanted` columns, or by default the measurements, or failing those the one column of text.
+
+    Unless `emission` settles it, one column of text or of a few whole numbers holds symbols.
+    """
+    sequence, known = (table.find(name) if name else None for name in (sequence, known))
+    used = table.select(wanted) if wanted else _default_columns(table, (sequence, known), emission, note)
+    roles = [*used, *filter(None, (sequence, known))]
+    if twice := [name for name in roles if roles.count(name) > 1]:
+        raise InputError(f"column {twice[0]} is given twice; name each column once")
+    if emission is None and len(used) == 1 and _looks_symbolic(table, used[0]):
+        emission = "categorical"
+        note(
+            f"{used[0]} is read as symbols" + "; for measurements, say --emission gaussian" * (used[0] in table.numeric)
+        )
+    if emission == "categorical" and len(used) != 1:
+        raise InputError(f"symbols come from one column, not {len(used)}; choose it with --columns")
+    return Selection(Columns(used, table.names, table.named), emission == "categorical", sequence)
+
+
+def _default_columns(
+    table: Table, taken: Sequence[str | None], emission: str | None, note: Callable[[str], None]
+) -> tuple[str, ...]:
+    numeric = [name for name in table.numeric if name not in (*taken, SEQUENCE)]
+    texts = [name for name, kind in table.kinds.items() if kind == "text" and name not in (*taken, table.label)]
+    # A lone column that numbers the rows, as in day,weather, is no measurement.
+    counts = len(numeric) == 1 and bool((np.diff(table.parse(numeric[0])[0]) == 1).all())
+    if emission != "gaussian" and texts and (not numeric or counts or emission == "categorical"):
+        if len(texts) > 1:
+            raise InputError(
+                f"{table.source} has several columns of text ({', '.join(texts[:6])}); choose with --columns"
+            )
+        return tuple(texts)
+    if not numeric:
+        raise InputError(f"{table.source} has no column of measurements; name one with --columns, or see --delimiter")
+    sparse = [name for name in numeric if np.isnan(table.parse(name)[0]).mean() > 0.5]
+    if 0 < len(sparse) < len(numeric):
+        note(f"left out as more than half empty, unless named in --columns: {', '.join(sparse)}")
+        return tuple(name for name in numeric if name not in sparse)
+    return tuple(numeric)
+
+
+def _looks_symbolic(table: Table, name: str) -> bool:
+    if table.kinds[name] != "number":
+        return table.kinds[name] == "text"
+    values = table.parse(name)[0]
+    distinct = np.unique(values[~np.isnan(values)])
+    return len(distinct) <= min(_FEW_VALUES, len(values) // 3) and not (distinct % 1).any()

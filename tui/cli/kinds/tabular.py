@@ -1,0 +1,141 @@
+"""What the commands for HMMs and mixtures share when their file is a table."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import click
+import numpy as np
+
+from inferlab.core import em
+from inferlab.core.arrays import Array, Floats
+from inferlab.core.emissions.gaussian import COVARIANCES, Gaussian
+from inferlab.core.errors import InputError
+from inferlab.core.io import observations, tables
+from inferlab.core.io.models import Saved
+from inferlab.core.io.observations import Rows, Selection
+from inferlab.core.io.reading import Reading
+from inferlab.core.io.streams import Stream
+from inferlab.tui.cli import options, output
+from inferlab.tui.figures import number
+
+GAUSSIAN = ("covariance", "floor", "min_variance", "prior")
+
+gaussian_options = options.together(
+    click.option("--columns", metavar="A,B", help="The columns of a table to use; by default, its measurements."),
+    click.option("--covariance", type=click.Choice(COVARIANCES), help="Of Gaussians.  [default: full]"),
+    click.option("--floor", type=float, metavar="SHARE", help="The least variance, as a share of each column's."),
+    click.option("--min-variance", type=float, metavar="V", help="The least variance, in the data's own units."),
+    click.option("--prior", type=float, metavar="ROWS", help="Give each Gaussian this many imaginary rows (MAP-EM)."),
+)
+
+
+def em_options(restarts: int) -> Callable[[options.Command], options.Command]:
+    return options.together(
+        click.option("--restarts", type=click.IntRange(1, 1000), default=restarts, metavar="N", help="Random starts."),
+        click.option("--max-iterations", type=click.IntRange(0), default=em.Stopping.max_iterations, metavar="N"),
+        click.option(
+            "--tolerance", type=float, default=em.Stopping.tolerance, help="Stop below this gain an observation."
+        ),
+        options.seed,
+        options.jobs,
+        options.reading,
+        options.as_json,
+    )
+
+
+def take_gaussian(how: dict[str, Any]) -> dict[str, Any]:
+    """Remove the Gaussian options from a command's, and return those that were given."""
+    return {name: value for name in GAUSSIAN if (value := how.pop(name)) is not None}
+
+
+def selection_of(saved: Saved) -> Selection:
+    return Selection.from_json(saved.input, saved.model.emission)
+
+
+def within(selection: Selection, table: tables.Table) -> Selection:
+    found = selection.within(table)
+    if selection.sequence and not found.sequence:
+        output.note(f"{table.source} has no column {selection.sequence}, so it is taken as one sequence.")
+    return found
+
+
+def read(file: str, reading: Reading, selection: Selection) -> Rows:
+    """The columns of a whole table that match `selection`."""
+    table = tables.read(file, reading)
+    return announced(within(selection, table).rows(table))
+
+
+def announced(rows: Rows) -> Rows:
+    output.note(f"Read {rows.describe()}.")
+    return rows
+
+
+def parts(file: str, reading: Reading, selection: Selection, streaming: bool) -> Iterator[tuple[Rows, dict[str, Any]]]:
+    """What `read` gives, in parts as they come if `streaming`. With each are the columns that identify its rows."""
+    if not streaming:
+        rows = read(file, reading, selection)
+        yield rows, identified(rows, rows.table.label)
+        return
+    stream, before = Stream(file, reading, report=output.note), 0
+    found = within(selection, stream.head)
+    for table in stream.parts():
+        rows = found.rows(table)
+        yield rows, identified(rows, stream.head.label, before)
+        before += len(table)
+
+
+def identified(rows: Rows, label: str | None, before: int = 0) -> dict[str, Any]:
+    """The input's date or id (or else the row's number), its sequence, and its observations."""
+    table = rows.table
+    if label is None:  # a repeating date or id, as in a table of several sequences, still says which row this is
+        label = next(
+            (name for name in table.names if name.lower() in observations.LABELS and name not in rows.names), None
+        )
+    kept = [name for name in (label, rows.sequence) if name and name not in rows.names]
+    numbered = {} if label in kept or "row" in (*kept, *rows.names) else {"row": before + 1 + np.arange(len(table))}
+    seen = dict(zip(rows.names, rows.values.reshape(len(table), -1).T, strict=True))
+    return numbered | {name: table.text(name) for name in kept} | seen
+
+
+def beside(given: Mapping[str, Any], found: Mapping[str, Any]) -> dict[str, Any]:
+    """The input's columns, then ours. One of the input's that has the name of one of ours becomes input_NAME."""
+    return {f"input_{name}" if name in found else name: column for name, column in given.items()} | dict(found)
+
+
+def decoded(noun: str, names: Sequence[Any], path: Array, probabilities: Floats | None) -> dict[str, Any]:
+    columns: dict[str, Any] = {noun: np.array(names)[path]}
+    if probabilities is not None:
+        columns |= {f"p_{name}": column for name, column in zip(names, probabilities.T, strict=True)}
+    return columns
+
+
+def require_observations(count: int, rows: Rows) -> int:
+    if not count:
+        raise InputError(f"{rows.table.source} has no value in the model's columns; check the file")
+    return count
+
+
+def print_samples(selection: Selection, samples: Iterator[Array], parted: bool) -> None:
+    """As CSV that the model reads back."""
+    used = selection.columns.used
+    names = used if selection.columns.named else [f"x{place + 1}" for place in range(len(used))]
+    sequence = selection.sequence if selection.sequence and selection.columns.named else observations.SEQUENCE
+    blocks = (
+        ({sequence: [count] * len(rows)} if parted else {})
+        | dict(zip(names, rows.reshape(len(rows), -1).T, strict=True))
+        for count, rows in enumerate(samples, start=1)
+    )
+    output.print_rows(blocks, as_json=False)
+
+
+def print_gaussians(emission: Gaussian, leading: Mapping[str, Sequence[str]]) -> None:
+    """A line for each state: the `leading` columns, then its mean and standard deviation in the first few others."""
+    shown = range(min(emission.width, 6))
+    lines = [
+        [*first, *(f"{number(means[c])} ({number(deviations[c], 2)})" for c in shown)]
+        for *first, means, deviations in zip(
+            *leading.values(), emission.rounded_means, np.sqrt(emission.variances), strict=True
+        )
+    ]
+    click.echo()
+    output.print_table([*leading, *(f"{emission.names[c]} (sd)" for c in shown)], lines)

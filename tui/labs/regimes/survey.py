@@ -1,0 +1,309 @@
+"""The views of real measurements: the series, its regimes, and how many there should be."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from inferlab.core.arrays import Floats, Ints
+from inferlab.core.errors import InputError
+from inferlab.core.experiments.hmm import Race
+from inferlab.core.experiments.regimes import MONTHS, Learned, Survey, observed
+from inferlab.core.sequences.regimes import durations
+from inferlab.tui.figures import (
+    Cell,
+    Chart,
+    Column,
+    Explanation,
+    Grid,
+    HeatMap,
+    Key,
+    Layout,
+    Note,
+    Pane,
+    Row,
+    Rule,
+    Series,
+    Term,
+    number,
+    series_role,
+)
+from inferlab.tui.lab import Change, Scene
+from inferlab.tui.labs import gaussians
+from inferlab.tui.labs.regimes import chain
+
+At = Scene[Survey, Race]
+_MARGIN = 7  # the width of the series' tick labels and of the strip's row names, so that the two line up
+
+
+def shown(at: At) -> Learned:
+    return at.run.learned(at.state, at.run.shown(at.state))
+
+
+def _names(found: Learned) -> list[str]:
+    return [str(state + 1) for state in range(found.model.states)]
+
+
+def _shares(found: Learned) -> Floats:
+    return np.asarray(found.smoothed.mean(axis=0))
+
+
+def _table(at: At) -> Pane:
+    found = shown(at)
+    model, shares, stays = found.model, _shares(found), durations(found.model)
+    rows = [
+        [
+            Cell(state + 1, role=f"{series_role(state)} bold"),
+            Cell(shares[state], f"{shares[state]:.0%}", key=("share", state)),
+            Cell(stays[state], number(stays[state], 3), key=("stay", state)),
+            *gaussians.moment_cells(model.emission, state, 40),
+        ]
+        for state in range(model.states)
+    ]
+    header = ["", "share", f"{at.run.unit}s", *(text for name in found.data.names[:40] for text in (name, ""))]
+    title = "Each regime's share, typical stay, and means ± sd" + " (_ is on the floor)" * _floored(found)
+    return Pane("regimes", title, Grid(header, rows), size=model.states + 1)
+
+
+def _floored(found: Learned) -> bool:
+    return bool(found.model.emission.on_floor().any())
+
+
+def _series_chart(at: At) -> Chart:
+    found, window, column = shown(at), at.run.window, at.run.column
+    data, stays, means = found.data, durations(found.model), found.model.emission.rounded_means[:, column]
+    rows = np.arange(window.start, window.stop)
+    values, owner = data.values[rows, column], found.smoothed[rows].argmax(axis=1)
+    series = [
+        Series(rows[owner == state], values[owner == state], label, kind="points", role=series_role(state))
+        for state, label in enumerate(
+            f"{state + 1}: {number(mean, 3)}, {number(stay, 2)} {at.run.unit}s"
+            for state, (mean, stay) in enumerate(zip(means, stays, strict=True))
+        )
+    ]
+    low, high = gaussians.limits(values, 0.03)
+    digits = math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))) + 2
+    levels = [low + (high - low) * share for share in (0.05, 0.5, 0.95)]
+    marks = np.unique(np.linspace(window.start, window.stop - 1, max(at.width // 22, 2)).astype(int))
+    return Chart(
+        series,
+        x_range=(window.start - 0.5, window.stop - 0.5),
+        y_range=(low, high),
+        x_ticks=[(row, data.label(row)[:16]) for row in marks.tolist()],
+        y_ticks=[(level, number(level, digits).rjust(_MARGIN)) for level in levels],
+        rules=[Rule("x", data.first_test, "held out →")] * (window.start < data.first_test < window.stop),
+    )
+
+
+def _strip(at: At) -> HeatMap:
+    found, window, cells = shown(at), at.run.window, max(at.width - _MARGIN - 5, 1)
+    begins = window.start + np.arange(cells) * len(window) // cells
+    ends = np.maximum(np.append(begins[1:], window.stop), begins + 1)
+    values = np.array([found.smoothed[begin:end].mean(axis=0) for begin, end in zip(begins, ends, strict=True)]).T
+    return HeatMap(
+        values,
+        [name.rjust(_MARGIN) for name in _names(found)],
+        row_label="regime",
+        column_label="slice",
+        high=1,
+        key=lambda state, cell: ("slice", state, int(begins[cell]), int(ends[cell])),
+    )
+
+
+def series(at: At) -> Layout:
+    found = shown(at)
+    title = f"{found.data.names[at.run.column]}, by regime; the key gives each one's mean and typical stay"
+    panes = [
+        Pane("series", title, _series_chart(at)),
+        Pane("strip", "The probability of each regime", _strip(at), size=found.model.states + 1),
+    ]
+    return Column(*panes, *[_table(at)] * (at.height >= 2 * found.model.states + 20))
+
+
+def series_caption(at: At) -> str:
+    run, found = at.run, shown(at)
+    rows = f"{found.data.first_test:,} {'rows of your file' if run.inputs.file else 'days of Fort Collins weather'}"
+    if not run.finished(at.state):
+        return f"EM is sorting {rows} into regimes, told nothing but the numbers. Watch the colours settle."
+    why = "; BIC chose that many" * bool(run.inputs.file and not run.settings.states)
+    count = f"{found.model.states} regime{'s' * (found.model.states > 1)}"
+    return f"{count}, learned from {rows}{why}. Press 2 to see what each one is, or < and > for fewer or more."
+
+
+def _calendar(at: At) -> Floats:
+    """(K, periods) each regime's mean probability."""
+    periods, smoothed = at.run.calendar[1], shown(at).smoothed
+    return np.array([np.bincount(periods, column) for column in smoothed.T]) / np.bincount(periods)
+
+
+def regimes(at: At) -> Layout:
+    found, periods = shown(at), at.run.calendar[0]
+    months = periods == MONTHS
+    calendar = HeatMap(
+        _calendar(at),
+        _names(found),
+        periods,
+        row_label="regime",
+        column_label="month" if months else "part",
+        high=1,
+        key=lambda state, period: ("period", state, period),
+    )
+    title = "Its probability along the calendar" if months else "Its probability from first row to last"
+    return Column(
+        _table(at), Row(Pane("calendar", title, calendar), chain.transitions(found, size=max(at.width // 5, 20)))
+    )
+
+
+def regimes_caption(at: At) -> str:
+    found, (periods, _) = shown(at), at.run.calendar
+    if found.model.states == 1:
+        return "One regime is one Gaussian over all the rows: the baseline that more regimes must beat. Press >."
+    if periods != MONTHS:
+        stays = durations(found.model)
+        return (
+            f"Regimes are numbered by their mean in the first column. Regime {stays.argmax() + 1} lasts longest: about "
+            f"{number(stays.max(), 3)} rows at a time. Enter opens any number."
+        )
+    first, last = _calendar(at)[[0, -1]].argmax(axis=1)
+    return (
+        f"The model never saw a date, yet regime 1 peaks in {MONTHS[first]} and regime {found.model.states} in "
+        f"{MONTHS[last]}. " + "A _ marks values so alike that only the floor gives them a spread." * _floored(found)
+    )
+
+
+def scores(at: At) -> dict[str, Floats]:
+    """For each size, in nats a row."""
+    run, fits = at.run, at.run.fits(at.state)
+    return {
+        "training": np.array([fit.log_likelihood / fit.observations for fit in fits]),
+        "BIC": np.array([fit.bic / fit.observations for fit in fits]),
+        "held out": np.array([run.learned(at.state, n).test for n in range(len(fits))]) / observed(run.data.test),
+    }
+
+
+def sizes(at: At) -> Layout:
+    run, found = at.run, scores(at)
+    held = found["held out"]
+    curves = [Series(run.sizes, found[name], tag=name) for name in ("training", "held out")]
+    if at.previous:
+        earlier = scores(Scene(*at.previous))["held out"]
+        curves.insert(0, Series(at.previous[0].sizes, earlier, "held out, last run", role="dim"))
+    star = Note(run.sizes[int(held.argmax())], held.max(), "★", "good bold")
+    ticks = [(size, str(size)) for size in run.sizes]
+    chart = Chart(curves, "states", x_ticks=ticks, x_range=(0, run.sizes[-1]), notes=[star])
+
+    def cell(name: str, place: int) -> Cell:
+        value, wins = found[name][place], name != "training" and place == found[name].argmax()
+        return Cell(value, f"{'★' * bool(wins)}{value:.3f}", "good bold" * bool(wins), (name, place))
+
+    rows = [[size, *(cell(name, place) for name in found), _resting(at, place)] for place, size in enumerate(run.sizes)]
+    return Row(
+        Pane("chart", f"Log-likelihood, nats a {run.unit}", chart),
+        Pane("scores", "Larger is better; ★ wins", Grid(["states", *found, "floored"], rows), size=40),
+    )
+
+
+def _resting(at: At, place: int) -> int:
+    return int(at.run.learned(at.state, place).model.emission.on_floor().any(axis=1).sum())
+
+
+def sizes_caption(at: At) -> str:
+    run, held = at.run, scores(at)["held out"]
+    best = int(held.argmax())
+    verdict = f"The {observed(run.data.test):,} held-out {run.unit}s are likeliest under {run.sizes[best]} states."
+    if _resting(at, best):
+        return (
+            f"{verdict} Beware: {_resting(at, best)} rest on the variance floor, so changing it (s) moves every score."
+        )
+    return f"{verdict} Training scores rise with size even when the extra states only fit noise."
+
+
+def _average(name: str, found: Learned, state: int, rows: Ints | slice, where: str) -> Explanation:
+    chances = found.smoothed[rows, state]
+    meaning = f"γ is a row's chance of regime {state + 1}, given the whole series. This is its average over {where}."
+    parts: list[str | Term] = [Term("Σ γ", chances.sum()), " / ", Term("rows", len(chances))]
+    return Explanation(name, chances.mean(), meaning, "Σ γ / rows", parts)
+
+
+def explain(at: At, key: Key) -> Explanation:
+    found = shown(at)
+    match key:
+        case ("share", int(state)):
+            return _average(f"share of regime {state + 1}", found, state, slice(None), "all the rows")
+        case ("slice", int(state), int(begin), int(end)):
+            where = f"{found.data.label(begin)} to {found.data.label(end - 1)}"
+            return _average(f"P(regime {state + 1})", found, state, slice(begin, end), where)
+        case ("period", int(state), int(period)):
+            names, periods = at.run.calendar
+            where = f"every {names[period]}" if names == MONTHS else f"part {period + 1} of the series"
+            return _average(f"P(regime {state + 1})", found, state, np.flatnonzero(periods == period), where)
+        case ("training" | "BIC" | "held out" as name, int(place)):
+            return _explain_score(at, name, place)
+    return chain.explain(found, key)
+
+
+def _explain_score(at: At, name: str, place: int) -> Explanation:
+    fit, value = at.run.fits(at.state)[place], scores(at)[name][place]
+    total, rows = Term("log P(training)", fit.log_likelihood), Term("rows T", fit.observations)
+    if name == "BIC":
+        parts: list[str | Term] = [
+            "(",
+            total,
+            " - ",
+            Term("parameters d", fit.parameters),
+            " × log(",
+            rows,
+            ") / 2) / ",
+            rows,
+        ]
+        meaning = "The fit to the training rows, less a charge for each parameter."
+        return Explanation("BIC a row", value, meaning, "(log P(training) - d × log(T) / 2) / T", parts)
+    if name == "held out":
+        total = Term("log P(held out)", at.run.learned(at.state, place).test)
+        rows = Term("rows T", observed(at.run.data.test))
+    meaning = (
+        "The forward pass adds up each row's log-density given those before. A density can exceed 1, so this can be "
+        "above 0."
+    )
+    return Explanation(f"{name}, nats a row", value, meaning, "log P / T", [total, " / ", rows])
+
+
+def values(at: At) -> dict[str, Any]:
+    found, each = shown(at), scores(at)
+    model, data, weights = found.model, found.problem.data, found.weights[:, 0]
+    first = np.nan_to_num(data[:, 0], nan=model.emission.means[0, 0])
+    return {
+        "trained": at.run.sizes,
+        "training": each["training"],
+        "held": each["held out"],
+        "best_size": at.run.sizes[int(each["held out"].argmax())],
+        "floored": [_resting(at, place) for place in range(len(at.run.sizes))],
+        "regimes": model.states,
+        "means": model.emission.means,
+        "deviations": np.sqrt(model.emission.variances),
+        "transition": model.transition,
+        "durations": durations(model),
+        "shares": _shares(found),
+        "calendar": _calendar(at),
+        "sums": [weights @ first**power for power in range(3)],  # of γ, γ x and γ x², in regime 1 and column 1
+    }
+
+
+def page(at: At, direction: int) -> Change:
+    window = at.run.window
+    if window.start == 0 if direction < 0 else window.stop == len(at.run.data.values):
+        raise InputError(f"this is the {'start' if direction < 0 else 'end'} of the series; w shows fewer rows")
+    return Change(settings={"first": max(window.start + direction * len(window), 0) + 1})
+
+
+def widen(at: At) -> Change:
+    """Show a quarter as many rows, and after the closest view all of them."""
+    window, length = at.run.window, len(at.run.data.values)
+    return Change(settings={"span": len(window) // 4 if len(window) >= 200 else length, "first": window.start + 1})
+
+
+def resize(at: At, direction: int) -> Change:
+    place = at.run.shown(at.state) + direction
+    if not 0 <= place < len(at.run.sizes):
+        raise InputError(f"no {'larger' if direction > 0 else 'smaller'} model is training; s changes the sizes")
+    return Change(settings={"states": at.run.sizes[place]})
