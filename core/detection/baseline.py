@@ -264,7 +264,7 @@ class Baseline:
             knots, scores = normal_scores(np.sort(level.errors), resolution)
             whitener = Forecast.fit(np.interp(level.errors, knots, scores))
         # Fitted weights understate how slow a series is, the more so the fewer rows there are.
-        terms = np.count_nonzero(level.weights) + np.count_nonzero(whitener.weights)
+        terms = int(np.count_nonzero([level.weights, whitener.weights]))
         scale = math.sqrt(whitener.unexplained) * (1 + 1.5 * math.sqrt(min(terms, 2) / len(values)))
         innovations = np.clip(whitener.errors / scale, -CLIP, CLIP)
         return cls(level, slow, resolution, knots, scores, whitener, scale, innovations, tied, float(values.std()))
