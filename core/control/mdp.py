@@ -42,23 +42,25 @@ def iterate(rows: Rows, reward: Floats, discount: float, values: Floats, toleran
     """Apply B until no value changes by more than `tolerance`, or `most` times."""
     starts, targets, chances = rows
     states, actions = reward.shape
-    values, after, action_values = values.copy(), np.empty(states), np.zeros((states, actions))
-    sweeps, change = 0, math.inf
+    values, after, worths, rewards = values.copy(), np.empty(states), np.zeros(reward.size), reward.ravel()
+    sweeps, change, gaps, one = 0, math.inf, (starts[1:] == starts[:-1]).any(), np.uint64(1)
     while sweeps < most and change > tolerance:
-        uniform, change = values.sum() / states, 0.0
+        uniform, change = values.sum() / states if gaps else 0.0, 0.0
+        row = entry = np.uint64(0)
         for state in range(states):
             best = -math.inf
-            for action in range(actions):
-                row = np.uint64(state * actions + action)
-                begin, end = starts[row], starts[row + np.uint64(1)]
-                expected = uniform if begin == end else 0.0
-                for entry in range(begin, end):
+            for _ in range(actions):
+                end = starts[row + one]
+                expected = uniform if entry == end else 0.0
+                while entry < end:
                     expected += chances[entry] * values[targets[entry]]
-                worth = reward[state, action] + discount * expected
-                action_values[state, action], best = worth, max(best, worth)
-            after[state], change = best, max(change, abs(best - values[state]))
+                    entry += one
+                worths[row] = worth = rewards[row] + discount * expected
+                best, row = worth if worth > best else best, row + one  # quicker than max, which looks for NaN
+            after[state], moved = best, abs(best - values[state])
+            change = moved if moved > change else change
         values, after, sweeps = after, values, sweeps + 1
-    return Backup(values, action_values, sweeps, change)
+    return Backup(values, worths.reshape(states, actions), sweeps, change)
 
 
 def error_bound(change: float, discount: float) -> float:
