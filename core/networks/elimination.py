@@ -85,9 +85,7 @@ def plan(
         if name in order:
             raise InputError(f"{name} is asked about, so it cannot be eliminated; take it out of the order")
     needed = network.ancestors([*query, *observed]) if prune else network.nodes
-    factors = tuple(
-        factor.given(observed) for name in network.variables if name in needed for factor in network.factors[name]
-    )
+    factors = tuple(f for name in network.variables if name in needed for f in network.sliced(name, observed))
     graph = Graph((factor.variables for factor in factors), network.sizes)
     steps = graph.eliminate([name for name in order if name in graph.neighbours], query, heuristic)
     return Plan(network, query, dict(evidence or {}), factors, tuple(steps))

@@ -20,7 +20,7 @@ from inferlab.core.networks.network import Evidence, Network, NoisyOr, impossibl
 
 _CERTAIN = 40.0  # from this s on, P(on) rounds to 1
 _TANGENTS = 6  # tried for each branch
-_MOST_BRANCHES = 2000
+_MOST_BRANCHES = 4000
 
 
 class MostProbable(NamedTuple):
@@ -90,7 +90,7 @@ class _Search:
         queue = [(-math.inf, next(arrival), observed)]
         while queue and not self.settled(-queue[0][0]):
             _, count, fixed = heapq.heappop(queue)
-            if count > _MOST_BRANCHES * 2:
+            if count > _MOST_BRANCHES:
                 raise InputError(
                     "too many explanations of these wide noisy-ORs are nearly tied to find the best; observe some of "
                     "their parents, or ask for marginals"

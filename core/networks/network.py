@@ -1,6 +1,7 @@
 """A Bayesian network of discrete variables: its nodes, its factors, and evidence about it."""
 
 import graphlib
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -134,6 +135,14 @@ class Network:
             for parent, state, strength in zip(node.parents, active, node.strengths, strict=True)
         ]
 
+    def sliced(self, name: str, observed: Mapping[str, int]) -> list[Factor]:
+        """A node's factors at the observed states. A wide noisy-OR that is off splits into one for each parent."""
+        node, factors = self.nodes[name], self.factors[name]
+        if isinstance(node, NoisyOr) and len(factors) > 1 and observed.get(name) == 0:
+            causes = zip(node.parents, self.log_inhibitions(node), strict=True)
+            factors = (Factor((), np.array(_log_off(node.leak))), *(Factor((parent,), logs) for parent, logs in causes))
+        return [factor.given(observed) for factor in factors]
+
     def log_probability(self, states: Mapping[str, int]) -> float:
         """log P of one state, by index, of every variable."""
         total = 0.0
@@ -169,12 +178,13 @@ class Network:
         inhibitions = self.log_inhibitions(node)
         if count <= WIDEST_TABLE:
             return (Factor(family, _off_and_on(_log_off(node.leak) + sum(np.ix_(*inhibitions)))),)
-        # A chain: link k is on if the leak or one of the first k parents has fired. The last link is the node.
+        # A chain: link k is on if the leak or one of the first k parents has fired. The last link is the node. All
+        # chains take their parents in one order, so that those which share parents run side by side.
         links = [*(self._new_link(f"{node.name}~{k}") for k in range(1, count)), node.name]
-        factors = [Factor((node.parents[0], links[0]), _off_and_on(_log_off(node.leak) + inhibitions[0]))]
-        for k in range(1, count):
-            off = np.stack([inhibitions[k], np.full_like(inhibitions[k], -math.inf)])
-            factors.append(Factor((links[k - 1], node.parents[k], links[k]), _off_and_on(off)))
+        (first, logs), *others = sorted(zip(node.parents, inhibitions, strict=True), key=lambda cause: cause[0])
+        factors = [Factor((first, links[0]), _off_and_on(_log_off(node.leak) + logs))]
+        for (before, after), (parent, logs) in zip(itertools.pairwise(links), others, strict=True):
+            factors.append(Factor((before, parent, after), _off_and_on([logs, np.full_like(logs, -math.inf)])))
         return tuple(factors)
 
     def _new_link(self, name: str) -> str:

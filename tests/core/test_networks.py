@@ -242,6 +242,14 @@ def test_a_noisy_or_with_thirty_parents_stays_small():
         information.gain(junction.query(), "f", [d.name for d in diseases])
 
 
+def test_negative_findings_do_not_tie_their_causes_together():
+    random, diseases = np.random.default_rng(0), causes([0.1] * 30)
+    strengths, names = random.uniform(0, 0.02, (100, 30)), [d.name for d in diseases]
+    network = Network([*diseases, *(NoisyOr(f"f{k}", names, row, 0.01) for k, row in enumerate(strengths))])
+    found = elimination.posterior(network, ["d0"], {f"f{k}": "no" for k in range(100)}).values
+    assert found[1] / found[0] == pytest.approx(np.prod(1 - strengths[:, 0]) / 9)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_best_explanation_of_several_wide_noisy_ors(seed):
     random = np.random.default_rng(seed)
