@@ -1,6 +1,8 @@
 """Reviewers' scores from a table: a list with one row a review, or an item-by-reviewer grid with gaps."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -82,15 +84,31 @@ def _from_list(table: Table, roles: Sequence[str]) -> tuple[Panel, list[str]]:
     for labels, name in zip((items, reviewers), roles, strict=False):
         for row in (row for row, label in enumerate(labels) if not label and not np.isnan(scores[row])):
             raise InputError(f"{table.where(row)} has a score, but column {name} is empty; fill it in")
+    (items, item_notes), (reviewers, reviewer_notes) = _one_spelling(items), _one_spelling(reviewers)
     panel = Panel(items, reviewers, scores)
     layout = "one row a review: items in column {}, reviewers in {} and scores in {}".format(*roles)
-    return panel, _notes(table, roles, layout, panel, items)
+    return panel, [*_notes(table, roles, layout, panel, items), *item_notes, *reviewer_notes]
+
+
+def _one_spelling(labels: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Ana, ana and ANA. become the commonest of them, with a note. Codes such as aB7 and AB7 keep their case."""
+    usual: dict[str, str] = {}
+    spelling = {}
+    for label, _ in Counter(labels).most_common():
+        plain = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".")
+        key = plain.casefold() if plain in (plain.lower(), plain.upper(), plain.title()) else plain
+        spelling[label] = usual.setdefault(key, label)
+    merged = [f"{label!r} as {name!r}" for label, name in spelling.items() if label != name]
+    more = f" and {len(merged) - 3:,} more" * (len(merged) > 3)
+    return [spelling[label] for label in labels], [f"Read {', '.join(merged[:3])}{more}."] * bool(merged)
 
 
 def _label_column(table: Table) -> str | None:
     first = table.names[0]
     if table.kinds[first] != "number" or _called(_ITEM, [first]) or first == table.label:
-        return first if table.kinds[first] != "gap" else None
+        return first if table.kinds[first] != "gap" else table.label
+    if table.label and table.kinds[table.label] == "text":
+        return table.label
     values = table.numbers([first])[:, 0]
     return first if len(values) >= 5 and (values == np.round(values)).all() and (np.diff(values) > 0).all() else None
 

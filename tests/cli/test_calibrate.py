@@ -44,6 +44,7 @@ def grid(header, form, turned=False):
         (grid("paper,1,2,3,4", "{i},{cells}"), []),
         (grid("name,1,2,3,4", "P{i},{cells}"), []),
         (grid(",R1,R2,R3,R4,Average", "P{i},{cells},5.5"), []),
+        (grid("R1,R2,R3,R4,paper", "{cells},P{i}"), []),
         (grid("", "{cells}"), []),
         (grid("paper,R1,R2,R3,R4,pages", "P{i},{cells},9"), ["--grid", "--columns", "R1,R2,R3,R4"]),
         (grid("judge," + ",".join(f"P{i}" for i in range(1, 13)), "R{i},{cells}", turned=True), []),
@@ -71,6 +72,12 @@ def test_groups_that_share_no_reviewer_are_named(cli):
     assert "cannot be ranked together" in result.err and "Group 2: A, B; scored by Ann, Bo." in result.err
     assert [(one["item"], one["group"], one["rank"]) for one in result.json["items"][-2:]] == [("A", 2, 1), ("B", 2, 2)]
     assert cli("calibrate", stdin=text).out.startswith("group")
+
+
+def test_a_name_typed_two_ways_is_one_reviewer(cli):
+    result = cli("calibrate", "--json", stdin="item,reviewer,score\na,Zoé,1\na,xY,2\nb,Zoé,3\nb,XY,5\nc,zoe\u0301.,4")
+    assert {one["reviewer"]: one["reviews"] for one in result.json["reviewers"]} == {"Zoé": 3, "xY": 1, "XY": 1}
+    assert "as 'Zoé'" in result.err
 
 
 def test_names_stay_text(cli):

@@ -20,7 +20,7 @@ def test_calibration_beats_raw_means_and_changes_decisions():
     values = bench.session.values()
     assert values["error"] < 0.7 * values["raw_error"] and "converged" in bench.text
     shown = bench.press("2")
-    assert shown.count("▲ now in") == values["brought_in"] > 0 and "▼ now out" in shown
+    assert shown.count("▲ in,") == values["brought_in"] > 0 and "▼ out," in shown
     assert "sqrt(1/w + d)" in bench.press("right", "enter")
     assert "the top 30% are accepted" in bench.press("escape", ".")
     bench.size = (120, 36)

@@ -55,9 +55,8 @@ def command(
 
     Give several WAV files, one WAV file with several channels, or a table with one column a channel.
     """
-    from inferlab.core.io import audio
+    from inferlab.core.io import audio, files
     from inferlab.core.latent import ica
-    from inferlab.tui import export
 
     signals = audio.read_signals(file or ["-"], reading, columns)
     if rate and signals.rate not in (None, rate):
@@ -80,7 +79,7 @@ def command(
     written = []
     if out:
         contents = _files(signals, fit.model.separate(signals.samples), signals.rate or rate)
-        export.write_folder(out, contents, overwrite)
+        files.write_folder(out, contents, overwrite)
         written = [str(out / name) for name in contents]
     if as_json:
         model = {"channels": signals.names, **vars(fit.model), "shapes": fit.shapes, "samples": fit.observations}

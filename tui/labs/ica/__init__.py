@@ -16,6 +16,7 @@ from inferlab.tui.labs.ica.explain import At, explain, product, purity
 from inferlab.tui.session import Session
 
 _CLOSE_UP = 200  # samples
+_AS_ASSIGNED = "W by Bell and Sejnowski's rule"
 
 
 def _values(at: At) -> dict[str, Any]:
@@ -63,12 +64,13 @@ def _report(session: Session) -> Iterator[Section]:
         "loudness, "
         "and makes one shuffled pass at each falling rate. The default whitens, takes quasi-Newton steps up the same "
         "likelihood, and gives any flat output a flat density.",
+        None if run.settings.method == "extended" else _AS_ASSIGNED,
     )
     if run.settings.method == "extended" and run.mixtures.sources == run.mixtures.channels:
         plain = Session(
             session.lab, vars(session.settings) | {"method": "bell-sejnowski"}, session.inputs, session.progress
         )
-        yield plain.section("matrices", views.verdict(plain.finish("matrices")), "W by Bell and Sejnowski's rule")
+        yield plain.section("matrices", views.verdict(plain.finish("matrices")), _AS_ASSIGNED)
     yield session.section("scatter")
     yield session.section("shape", f"{session.caption('shape')} {' '.join(run.mixtures.summarise(step).notes)}".strip())
     if run.truth:

@@ -6,9 +6,10 @@ import numpy as np
 
 from inferlab.core.experiments.ica import KINDS, SEPARATED, Comparison
 from inferlab.core.latent.ica import METHODS
-from inferlab.tui.figures import Cell, Chart, Column, Explanation, Grid, Key, Layout, Pane, Series
+from inferlab.tui.figures import Cell, Column, Explanation, Grid, Key, Layout, Pane, Series
 from inferlab.tui.lab import FLAT_OUT, Scene, Timeline, View
 from inferlab.tui.labs.ica.explain import amari
+from inferlab.tui.labs.ica.views import distance_chart
 
 At = Scene[Comparison, int]
 
@@ -38,7 +39,7 @@ def _draw(at: At) -> Layout:
     series = [Series(np.arange(len(path)), path, tag=method) for method, path in paths.items()]
     return Column(
         Pane("table", f"Amari distance at the end; ✓ is under {SEPARATED:g}", table, size=len(KINDS) + 1),
-        Pane("curves", f"Amari distance on {kind}", Chart(series, "step", y_range=(1e-3, 1), log_y=True)),
+        Pane("curves", f"Amari distance on {kind}", distance_chart(series)),
     )
 
 

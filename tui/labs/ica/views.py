@@ -7,7 +7,7 @@ import numpy as np
 from inferlab.core.arrays import Floats
 from inferlab.core.experiments.ica import SEPARATED
 from inferlab.core.latent import ica, infomax
-from inferlab.tui.figures import Cell, Chart, Column, Grid, Layout, Pane, Row, Series, number, series_role
+from inferlab.tui.figures import Cell, Chart, Column, Grid, Layout, Pane, Range, Row, Series, number, series_role
 from inferlab.tui.labs.ica.explain import At, product, purity
 from inferlab.tui.widgets.canvas import window
 from inferlab.tui.widgets.chart import round_up
@@ -149,6 +149,11 @@ def _matrix(what: str, values: Floats, columns: Sequence[str], form: str = "", s
     return Grid(["", *columns], [[i + 1, *(cell(i, j) for j in range(len(columns)))] for i in range(len(values))])
 
 
+def distance_chart(series: Sequence[Series], x_range: Range | None = None) -> Chart:
+    least = min([1e-3, *(np.min(one.y) for one in series)])
+    return Chart(series, "step", x_range=x_range, y_range=(10 ** np.floor(np.log10(least)), 1), log_y=True)
+
+
 def matrices(at: At) -> Layout:
     run, truth, step = at.run, at.run.truth, at.run.records[at.state]
     count, steps = len(step.unmixing), np.arange(at.state + 1)
@@ -168,7 +173,7 @@ def matrices(at: At) -> Layout:
         if at.previous and (earlier := at.previous[0].truth):
             path = [earlier.distance(one.unmixing) for one in at.previous[0].records[: at.previous[1] + 1]]
             series.insert(0, Series(np.arange(len(path)), path, role="dim"))
-        curve = Pane("curve", "Amari distance", Chart(series, "step", x_range=x_range, y_range=(1e-3, 1), log_y=True))
+        curve = Pane("curve", "Amari distance", distance_chart(series, x_range))
     else:
         heights = [one.log_likelihood for one in run.records[: at.state + 1]]
         curve = Pane("curve", "Log-likelihood, nats a sample", Chart([Series(steps, heights)], "step", x_range=x_range))
@@ -195,7 +200,8 @@ def densities(at: At) -> Layout:
     run, step = at.run, at.run.records[at.state]
     i, edges = run.output, np.linspace(-6, 6, 61)
     output = step.unmixing[i] @ run.heard()
-    shares, middles = np.histogram(output, edges)[0] / len(output) / (edges[1] - edges[0]), (edges[1:] + edges[:-1]) / 2
+    shares = np.histogram(output, edges)[0] / len(output) / (edges[1] - edges[0])
+    shares, middles = np.repeat(shares, 4), np.linspace(-5.975, 5.975, 240)  # four thin bars fill each bin
     assumed = ["flat" if flat else "peaked" for flat in step.flat]
     series = [
         Series(middles, shares, "the output", kind="bars", role="s0"),

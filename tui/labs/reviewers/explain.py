@@ -71,7 +71,7 @@ class Formulas:
             "s": (
                 "The variance of this score. Its three causes are independent, so they add.",
                 "s = σ² + τ² + noise",
-                joined(" + ", [sigma2, tau2, Term("the known variance of ε", self.problem.noise)]),
+                joined(" + ", [sigma2, tau2, Term("the known variance of the noise", self.problem.noise)]),
             ),
             "y": (
                 "The paper as this reviewer probably read it. It takes its share, σ²/s, of the surprise.",

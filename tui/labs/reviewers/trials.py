@@ -36,10 +36,10 @@ def _draw(at: At) -> Layout:
         ]
         for place, bias in enumerate(BIASES)
     ]
-    table = Grid(["bias", "runs", *ESTIMATES, *(f"✓ {name}" for name in ESTIMATES)], rows)
+    table = Grid(["bias", "runs", *ESTIMATES, *(f"% {name}" for name in ESTIMATES)], rows)
     return Column(
         Pane("errors", "Distance from the true scores, in simulated conferences", chart),
-        Pane("table", "Mean distance, and ✓ the share of the best papers accepted", table, size=len(rows) + 1),
+        Pane("table", "Mean distance, and the % of the best papers accepted", table, size=len(rows) + 1),
     )
 
 
@@ -52,8 +52,9 @@ def _caption(at: At) -> str:
     none, most = ({name: at.run.error(at.state, bias, name) for name in ESTIMATES} for bias in (BIASES[0], BIASES[-1]))
     return (
         f"With large biases, raw means miss by {most['raw']:.2f} and shrunk EM by {most['shrunk']:.2f}. With none: "
-        f"raw {none['raw']:.2f}, shrunk {none['shrunk']:.2f}, and plain {none['plain']:.2f}, as it takes noise "
-        "for bias."
+        f"raw {none['raw']:.2f}, shrunk {none['shrunk']:.2f} and plain {none['plain']:.2f}."
+        + " Plain EM takes noise for bias."
+        * (none["plain"] > none["raw"])
     )
 
 

@@ -35,9 +35,9 @@ _MODEL = Text(
         for formula, meaning in {
             "y ~ N(μ, σ²)": "the paper as read: its worth, and how it divides people",
             "z ~ N(ν, τ²)": "the reviewer's slant: their bias, and how it wavers",
-            "x = y + z + ε": "the score, with a little noise; only x is seen",
+            "x = y + z + noise": "the score; only this is seen",
             "e = x - μ - ν": "the surprise in that score",
-            "s = σ²+τ²+Var[ε]": "its variance",
+            "s": "its variance: σ² + τ² + that of the noise",
         }.items()
     ]
 )
@@ -54,6 +54,11 @@ def _cell(at: At, value: float, key: Key | None = None, role: str = "") -> Cell:
 
 def _whose(at: At) -> str:
     return "Simulated" if at.run.truth else "Your"
+
+
+def _horizon(at: At) -> float:
+    """Where an axis of iterations ends."""
+    return 10 * (at.state // 10 + 1) if at.state < 50 else round_up(at.state)
 
 
 def _limits(*values: Floats) -> tuple[float, float]:
@@ -75,7 +80,7 @@ def converging(at: At) -> Layout:
     run, panel, model, truth = at.run, at.run.panel, model_of(at), at.run.truth
     busiest = np.argsort(-panel.reviewers.counts, kind="stable")[:_CURVES]
     trail = np.array([step.model.biases[busiest] for step in run.records[: at.state + 1]])
-    end = 10 * (at.state // 10 + 1) if at.state < 50 else round_up(at.state)
+    end = _horizon(at)
     series = [Series(np.arange(len(trail)), path) for path in trail.T]
     if truth:
         series.append(
@@ -135,20 +140,20 @@ def ranking(at: At) -> Layout:
 
     def cells(paper: int) -> dict[str, Any]:
         changed, right = now[paper] != before[paper], now[paper] == worthy[paper]
-        decision = ("▲ now in" if now[paper] else "▼ now out") if changed else "accept" if now[paper] else ""
+        decision = ("▲ in" if now[paper] else "▼ out") if changed else "accept" if now[paper] else ""
         role = ("accent" if not truth else "good" if right else "bad") + " bold" if changed else ""
         row: dict[str, Any] = {"paper": Cell(str(panel.items.names[paper]), role=role)}
         row |= {"group": groups.index[paper] + 1} if len(groups) > 1 else {}
         row |= {"rank": place[paper], "score": _cell(at, scores[paper], ("mu", paper))}
-        row["±"] = _cell(at, run.errors[paper], ("error", paper)) if run.finished(at.state) else Cell(None, "    ")
+        row["s.e."] = _cell(at, run.errors[paper], ("error", paper)) if run.finished(at.state) else Cell(None, "    ")
         row |= {"raw": _cell(at, panel.raw_means[paper], ("raw", paper)), "raw rank": raw_place[paper]}
         if truth:
             row |= {
                 "true": _cell(at, truth.scores[paper], role="dim"),
                 "true rank": Cell(true_place[paper], role="dim"),
             }
-            decision += (" ✓" if right else " ✗") * bool(decision)
-        return row | {"decision": Cell(decision, decision.ljust(11), role)}
+            decision += (", right" if right else ", wrong") * bool(decision)
+        return row | {"decision": Cell(decision, decision.ljust(13), role)}
 
     table = Grid(list(cells(0)), Lazy(len(order), lambda row: list(cells(int(order[row])).values())))
     listing = Pane("ranking", f"{_whose(at)} papers, best first; the top {share:.0%} are accepted", table)
@@ -180,10 +185,10 @@ def ranking_caption(at: At) -> str:
     if groups > 1:
         return text + f"The papers form {groups:,} groups that share no reviewer, so each is ranked by itself."
     if not at.run.truth:
-        return text + "Where two scores differ by less than their standard errors (±), the order is unsure."
+        return text + "Where two scores differ by less than their standard errors (s.e.), the order is unsure."
     return text + (
         f"Of the {counts['places']} truly best papers, raw means accept {counts['raw_right']} and calibrated scores "
-        f"{counts['right']}. ✓ marks a right decision."
+        f"{counts['right']}."
     )
 
 
@@ -251,7 +256,7 @@ def e_step(at: At) -> Pane:
     title = f"E step: split each {'simulated ' * bool(at.run.truth)}score of {panel.items.names[at.run.paper]}"
     return Pane(
         "e-step",
-        f"{title} into x = y + z + ε",
+        f"{title} into y + z + noise",
         table,
         size=min(len(rows) + 1, max(at.height // 2 - 4, 4)),
         cursor=(0, 4),
@@ -282,7 +287,10 @@ def m_step(at: At) -> list[Pane]:
 def updates(at: At) -> Layout:
     expectation = e_step(at)
     steps = expectation, Row(*m_step(at), size=expectation.size)
-    return Column(*steps, Pane("model", "The model", _MODEL)) if at.height >= 19 else Column(*steps)
+    climb = Series(np.arange(at.state + 1), [step.objective for step in at.run.records[: at.state + 1]])
+    chart = Chart([climb], "iteration", x_range=(0, _horizon(at)))
+    extras = Pane("model", "The model", _MODEL, size=5), Pane("objective", "The objective never falls", chart)
+    return Column(*steps, *extras[: 0 if at.height < 19 else 1 if at.height < 28 else 2])
 
 
 def updates_caption(at: At) -> str:
