@@ -44,8 +44,7 @@ class InferlabApp(App[None]):
     def __init__(self, opening: "Opening | None" = None, glyphs: str | None = None, theme: str | None = None) -> None:
         super().__init__(ansi_color=True)  # so that palette colours go out as their short codes
         self._opening, self._ascii, preferences = opening, _Ascii(), store.read("preferences")
-        remembered = preferences.get("glyphs") if glyph_sets.utf8_terminal() else "ascii"
-        self.glyphs: str = glyphs or (remembered if remembered in glyph_sets.SETS else "braille")
+        self.glyphs: str = glyphs or (store.glyphs() if glyph_sets.utf8_terminal() else "ascii")
         for known in themes.THEMES.values():
             self.register_theme(known)
         self.theme = theme or ("light" if preferences.get("theme") == "light" else "dark")
@@ -90,9 +89,17 @@ class InferlabApp(App[None]):
 
         self.open_lab(Opening(name, guided=guided))
 
+    def take_tour(self) -> None:
+        from inferlab.tui.lessons import content
+        from inferlab.tui.screens.lab import Opening
+
+        tour = content.named("tour")
+        self.open_lab(Opening(tour.lab, lesson=tour))
+
     def palette(self, commands: Iterable[Entry] = ()) -> None:
         """Search the given commands, and those that work anywhere."""
         everywhere: list[Entry] = [
+            ("Take the two-minute tour", self.take_tour, "The keys that every lab shares"),
             *((f"Theme: {name}", partial(self.choose, theme=name), "Remembered") for name in themes.THEMES),
             *((f"Glyphs: {name}", partial(self.choose, glyphs=name), "Remembered") for name in glyph_sets.SETS),
             *((f"Lab: {lab.name}", partial(self.open_named, lab.name), lab.title) for lab in labs.REGISTRY),

@@ -233,7 +233,7 @@ class Controller:
 
     def go_on(self) -> None:
         if self.guide is None:
-            self.teach(content.for_lab(self.session.lab.name))
+            self.teach(content.named(self.session.lab.name))
         else:
             self._lesson("go_on")
 

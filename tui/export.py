@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from rich.cells import cell_len
 
-from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Slides
 from inferlab.core.io import files
 from inferlab.tui import labs, spreadsheet
-from inferlab.tui.figures import Bars, Chart, Figure, Grid, HeatMap, Section, panes
+from inferlab.tui.figures import Bars, Chart, Figure, Grid, HeatMap, Ribbon, Section, panes
 from inferlab.tui.glyphs import safe, to_ascii
 from inferlab.tui.session import Session
 from inferlab.tui.widgets import painting
+from inferlab.tui.widgets.canvas import spans
 
 _PRINTED_ROWS, _PRINTED_COLUMNS = 60, 13
 
@@ -44,6 +44,13 @@ def table_of(figure: Figure) -> Iterator[Sequence[Any]]:
             for count, series in enumerate(figure.series, start=1):
                 points = zip(np.ravel(series.x).tolist(), np.ravel(series.y).tolist(), strict=True)
                 yield from ((series.label or series.tag or count, x, y) for x, y in points)
+
+
+def prose_of(figure: Figure) -> str:
+    """The text of a figure that is text."""
+    if isinstance(figure, Ribbon):
+        return "".join(figure.cell(index).text for index in range(figure.length))
+    return "\n".join("".join(span.text for span in spans(line)) for line in getattr(figure, "lines", ()))
 
 
 def _inert(text: str) -> str:
@@ -111,23 +118,6 @@ def attachments(sections: Iterable[Section], picture_format: str | None) -> dict
     return found
 
 
-def check_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Fail now if any of these files would be in the way."""
-    for name in names if folder.exists() else ():
-        files.check_writable(folder / name, overwrite)
-
-
-def write_folder(folder: Path, contents: dict[str, str | bytes], overwrite: bool = False) -> None:
-    """Write all the files, or none if any is in the way."""
-    check_folder(folder, contents, overwrite)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another place") from None
-    for name, content in contents.items():
-        files.write(folder / name, content, overwrite)
-
-
 def export_view(session: Session, parent: Path, glyphs: str) -> Path:
     """Write the view as it is now into a new folder, and return that."""
     sections = [Section(session.view.title, session.caption(), list(panes(session.layout())))]
@@ -138,5 +128,5 @@ def export_view(session: Session, parent: Path, glyphs: str) -> Path:
     contents.update(session.view.timeline.exports(session.scene()))
     names = (f"inferlab-{session.lab.name}-{session.view.name}-{count}" for count in itertools.count(1))
     folder = next(parent / name for name in names if not (parent / name).exists())
-    write_folder(folder, contents)
+    files.write_folder(folder, contents)
     return folder

@@ -99,6 +99,7 @@ class Lab:
     _: KW_ONLY
     inputs: Mapping[str, str] = field(default_factory=dict)  # what each of run.ROLES that it takes should hold
     several: Sequence[str] = ()  # the roles that take more than one file
+    about_input: Sequence[str] = ()  # settings that name parts of the input; opening another resets them
     aliases: Mapping[str, str] = field(default_factory=dict)  # such as {"train": "file"}
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # changes from the defaults
     report: Callable[["Session"], Iterable[Section]] = every_view

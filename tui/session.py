@@ -218,7 +218,10 @@ class Session:
             self.settings = settings
 
     def open(self, inputs: Inputs) -> None:
-        self._replace(self.settings, self._checked(dataclasses.replace(inputs, live=None)))
+        fresh = {name: getattr(self.lab.settings, name) for name in self.lab.about_input}
+        self._replace(
+            dataclasses.replace(self.settings, **fresh), self._checked(dataclasses.replace(inputs, live=None))
+        )
         self._earlier.clear()
         self.track.previous = None
 

@@ -8,6 +8,7 @@ from typing import Any
 import platformdirs
 
 from inferlab.core.errors import InputError
+from inferlab.tui.glyphs import SETS
 
 VERSION = 1
 
@@ -38,6 +39,11 @@ def read(name: str) -> dict[str, Any]:
         return _load(name)
     except InputError:
         return {}
+
+
+def glyphs() -> str:
+    remembered = read("preferences").get("glyphs")
+    return str(remembered if remembered in SETS else SETS[0])
 
 
 def update(name: str, change: Callable[[dict[str, Any]], object]) -> None:

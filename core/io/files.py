@@ -7,7 +7,7 @@ import os
 import secrets
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -60,8 +60,9 @@ def decoder(
 ) -> Callable[[bytes, bool], str]:
     """A function that decodes the pieces of a file that begins with `sample`, given each and whether it is the last."""
     if encoding is None:
-        # The limit on "mess" is lifted because erased or symbolic text is messy by nature.
-        found = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+        # Erased or symbolic text looks messy, so that is not held against it. Bytes that are valid UTF-8 are UTF-8.
+        matches = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+        found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if found is None or "\0" in str(found):
             raise InputError(f"{name_of(source)} is not text in UTF-8, UTF-16 or Windows-1252; give its --encoding")
         encoding = found.encoding
@@ -132,3 +133,21 @@ def write(path: Source, content: str | bytes, overwrite: bool = False) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}; nothing was changed") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_folder(folder: Path, names: Iterable[str], overwrite: bool = False) -> None:
+    """Fail now if any of these files would be in the way."""
+    for name in names:
+        if (folder / name).parent.exists():
+            check_writable(folder / name, overwrite)
+
+
+def write_folder(folder: Path, contents: Mapping[str, str | bytes], overwrite: bool = False) -> None:
+    """Write all the files, or none if any is in the way."""
+    check_folder(folder, contents, overwrite)
+    for name, content in contents.items():
+        try:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another place") from None
+        write(folder / name, content, overwrite)

@@ -41,7 +41,8 @@ def busiest(name):
     for view in labs.load(name).views:
         with Terminal([INFERLAB, "open", name, "--view", view.name, "--paused"], rate=32_000) as terminal:
             footer = terminal.read(120, until="? help")
-            terminal.read(0.7)
+            while terminal.read(0.5):  # the first picture may still be on its way
+                assert len(terminal.output) < 200_000, f"{name} never goes quiet"
             paused += len(terminal.read(0.5))
             if b"paused" not in terminal.plain(footer):
                 continue  # nothing plays in this view

@@ -65,6 +65,11 @@ def test_streaming_does_not_depend_on_where_pieces_end(layout):
     assert parsed(997) == parsed(10**6)
 
 
+@pytest.mark.parametrize("content", ["x = 1\n" * 40 + "γ[t] × β ≤ 1", "µ", "t (°C);p", "h*l*o *é*"])
+def test_valid_utf8_is_never_taken_for_another_encoding(content):
+    assert files.decode(content.encode(), "-") == content
+
+
 def test_text_in_the_course_form_is_unchanged():
     assert text.letters(text.letters("It's  a--Test. ")) == "its_a_test"
 

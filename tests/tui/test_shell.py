@@ -26,6 +26,15 @@ async def test_home_opens_a_lab_and_leaving_stops_it():
         await app.until(lambda: isinstance(app.app.screen, HomeScreen) and not thread.is_alive())
 
 
+async def test_a_new_user_is_offered_the_tour_once():
+    async with running() as app:
+        assert "two-minute tour" in app.text
+        await app.press("t")
+        await app.until("1/6 Welcome")
+        await app.press("escape", "escape")
+        assert "two-minute" not in await app.until("Labs")
+
+
 async def test_playing_pausing_and_keys_that_cannot_act():
     async with running("messages") as app:
         assert "y does nothing in this view" in await app.press("y")

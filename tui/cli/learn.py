@@ -16,18 +16,17 @@ from inferlab.tui.lessons import progress
 def command(lesson: str | None, glyphs: str | None, theme: str | None, as_json: bool) -> None:
     """Take a guided lesson: LESSON is a lab's name, or a lesson file. Without it, list the lessons."""
     if lesson is None:
-        found = [(lab, state) for lab in labs.REGISTRY if (state := progress.status(lab.name)[0]) != "none"]
+        titles = {"tour": "A two-minute tour of the keys"} | {lab.name: lab.title for lab in labs.REGISTRY}
+        rows = [(name, title, progress.status(name)[0]) for name, title in titles.items()]
         if as_json:
-            output.print_json([{"name": lab.name, "title": lab.title, "progress": state} for lab, state in found])
+            output.print_json([dict(zip(("name", "title", "progress"), row, strict=True)) for row in rows])
         else:
-            output.print_table(
-                ["lesson", "title", "progress"], [(a.name, a.title, state) for a, state in found], [0, 1, 2]
-            )
+            output.print_table(["lesson", "title", "progress"], rows, left=[0, 1, 2])
             output.note("Start one with: inferlab learn LESSON")
         return
     from inferlab.tui.lessons import content
     from inferlab.tui.screens.lab import Opening
 
     named = lesson in [lab.name for lab in labs.REGISTRY] or not (Path(lesson).exists() or {".", "/"} & set(lesson))
-    chosen = content.for_lab(lesson) if named else content.load(Path(lesson))
+    chosen = content.named(lesson) if named else content.load(Path(lesson))
     launch.run(Opening(chosen.lab, lesson=chosen, must_open=True), glyphs, theme)

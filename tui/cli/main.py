@@ -17,6 +17,7 @@ from inferlab.tui.glyphs import safe
 COMMANDS = {
     "open": ("open", "Open one lab, on its bundled data or on yours."),
     "learn": ("learn", "Take a guided lesson."),
+    "exercise": ("exercise", "Write an algorithm yourself, and have it checked."),
     "labs": ("labs", "List the labs."),
     "report": ("report", "Run a lab's whole experiment without a screen."),
     "fit": ("fit", "Fit a model to your file."),

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
 from inferlab.tui import labs
 from inferlab.tui.cli import launch, options
@@ -22,6 +23,8 @@ def command(
     from inferlab.tui.screens.lab import Opening
     from inferlab.tui.session import Session
 
+    if not lab:
+        raise InputError("name a lab to open; inferlab labs lists them")
     Session(labs.load(lab), values, inputs).view_named(how["view"])  # report mistakes before taking the screen
     with launch.spooled(inputs) as ready:
         launch.run(Opening(lab, values, ready, must_open=True, **how), glyphs, theme)

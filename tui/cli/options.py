@@ -65,7 +65,7 @@ def lab_inputs(command: Command) -> Command:
     """LAB, its files and its settings, passed on as `lab`, `inputs` and `values`."""
 
     @functools.wraps(command)
-    def collected(lab: str, pairs: tuple[str, ...], seed: int | None, reading: Reading, **given: Any) -> Any:
+    def collected(lab: str | None, pairs: tuple[str, ...], seed: int | None, reading: Reading, **given: Any) -> Any:
         from inferlab.core.experiments.run import ROLES, Inputs
         from inferlab.tui import labs
 
@@ -73,14 +73,16 @@ def lab_inputs(command: Command) -> Command:
             if "=" not in pair:
                 raise InputError(f"--set takes NAME=VALUE, not {pair!r}")
         values: dict[str, Any] = dict(pair.split("=", 1) for pair in pairs)
-        if seed is not None and hasattr(labs.load(lab).settings, "seed"):
+        if lab and seed is not None and hasattr(labs.load(lab).settings, "seed"):
             values["seed"] = seed
-        paths = {role: tuple(map(Path, given.pop(role))) for role in ROLES}
-        return command(lab=labs.entry(lab).name, inputs=Inputs(**paths, reading=reading), values=values, **given)
+        paths: dict[str, Any] = {role: tuple(map(Path, given.pop(role))) for role in ROLES}
+        return command(
+            lab=lab and labs.entry(lab).name, inputs=Inputs(**paths, reading=reading), values=values, **given
+        )
 
     named = {"train": "Training data.", "test": "Test data.", "labels": "Labels.", "model": "A saved model."}
     return together(
-        click.argument("lab"),
+        click.argument("lab", required=False),
         click.argument("file", nargs=-1, type=click.Path(allow_dash=True)),
         click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="A setting, or preset=NAME."),
         *(click.option(f"--{role}", multiple=True, type=click.Path(), help=text) for role, text in named.items()),

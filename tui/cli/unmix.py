@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inferlab.core.errors import InputError
+from inferlab.core.io import files
 from inferlab.core.io.reading import Reading
 from inferlab.tui.cli import options, output
 
@@ -55,7 +56,7 @@ def command(
 
     Give several WAV files, one WAV file with several channels, or a table with one column a channel.
     """
-    from inferlab.core.io import audio, files
+    from inferlab.core.io import audio
     from inferlab.core.latent import ica
 
     signals = audio.read_signals(file or ["-"], reading, columns)

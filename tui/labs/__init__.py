@@ -36,6 +36,108 @@ REGISTRY = (
         "Restore noisy text",
         "A fifth of the letters are erased. See how many each model gets back, then type a sentence of your own.",
     ),
+    Entry(
+        "direction",
+        "Sequences",
+        "Tell forward text from backward",
+        "Two HMMs judge whether a word has been reversed. See their ROC curves and their mistakes, and try your own.",
+    ),
+    Entry(
+        "markov",
+        "Sequences",
+        "Markov chains, and where they fail",
+        "A word chain writes a speech. Then a chain meets data that needs hidden states.",
+    ),
+    Entry(
+        "regimes",
+        "Sequences",
+        "Find regimes in measurements",
+        "Gaussian HMMs recover known models, then find the seasons in thirty years of weather, or regimes in your CSV.",
+    ),
+    Entry(
+        "ocr",
+        "Sequences",
+        "Read handwriting with a CRF",
+        "Naive Bayes, an HMM, logistic regression and a CRF read the same words. See what context rescues.",
+    ),
+    Entry(
+        "cusum",
+        "Detection",
+        "Catch a change in a stream",
+        "Evidence piles up until it crosses a threshold. Inject a shift, and trade delay against false alarms.",
+    ),
+    Entry(
+        "sprt",
+        "Detection",
+        "Decide with as few samples as can be",
+        "A likelihood ratio walks between two thresholds. Measure its errors and its length against Wald's bounds.",
+    ),
+    Entry(
+        "anomaly",
+        "Detection",
+        "Spot anomalies in network traffic",
+        "PCA learns what normal traffic looks like, raises alarms, and names the links to blame.",
+    ),
+    Entry(
+        "mixture",
+        "Latent variables",
+        "Watch EM fit a mixture",
+        "E and M steps move the ellipses and tighten the bound. Collapse a component, save it, then classify digits.",
+    ),
+    Entry(
+        "reviewers",
+        "Latent variables",
+        "Calibrate biased reviewers",
+        "Separate how good a paper is from how harsh its reviewers are, and see which decisions change.",
+    ),
+    Entry(
+        "pca",
+        "Latent variables",
+        "Find the main directions of data",
+        "Turn a line through a cloud of points until it keeps the most variance, then compress digits.",
+    ),
+    Entry(
+        "ica",
+        "Latent variables",
+        "Unmix recorded sounds",
+        "Five microphones hear five sources at once. Watch ICA pull them apart, and see where the plain rule fails.",
+    ),
+    Entry(
+        "diagnosis",
+        "Networks",
+        "Diagnose with a junction tree",
+        "Set findings and watch beliefs move. Pick the next best test, and step through collect and distribute.",
+    ),
+    Entry(
+        "elimination",
+        "Networks",
+        "Choose an elimination order",
+        "The same question costs linear or exponential time, depending on which variable goes first.",
+    ),
+    Entry(
+        "cartpole",
+        "Control",
+        "Teach a cart to balance a pole",
+        "An agent learns a model from its own failures. Shove the pole, or try balancing it yourself.",
+    ),
+    Entry(
+        "bellman",
+        "Control",
+        "Solve a grid world",
+        "Values spread sweep by sweep across a world that you can edit. Open any backup, and watch it contract.",
+    ),
+    Entry(
+        "arcade",
+        "Control",
+        "Learn four games by playing",
+        "SARSA, Q-learning and Monte Carlo take on blackjack, a cat, a crawling robot and a cliff.",
+    ),
+    Entry(
+        "pendulum",
+        "Control",
+        "Swing a pendulum up",
+        "The motor is too weak to lift it directly. Race a table against tile coding, with and without shaping.",
+    ),
 )
 
 

@@ -149,9 +149,6 @@ def load(path: Path, name: str | None = None) -> Lesson:
     return dataclasses.replace(lesson, name=name or str(path.resolve()))
 
 
-def for_lab(name: str) -> Lesson:
-    path = progress.bundled(labs.entry(name).name)
-    if not path.is_file():
-        others = ", ".join(lab.name for lab in labs.REGISTRY if progress.bundled(lab.name).is_file())
-        raise InputError(f"the {name} lab has no lesson; these have one: {others}")
-    return load(path, name)
+def named(name: str) -> Lesson:
+    """A bundled lesson: a lab's, or the tour."""
+    return load(progress.bundled(name if name == "tour" else labs.entry(name).name), name)

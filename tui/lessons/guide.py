@@ -24,10 +24,11 @@ class Guide:
     _feedback: list[Line]
     _opened: list[list[Any]]
 
-    def __init__(self, lesson: Lesson, session: Session) -> None:
-        self.lesson, self.session = lesson, session
+    def __init__(self, lesson: Lesson, session: Session, at: str | None = None) -> None:
+        """Resume where the learner was; or, to look `at` one step, go there and leave their progress alone."""
+        self.lesson, self.session, self._remember = lesson, session, at is None
         self.complete = False
-        ids, saved = [step.id for step in lesson.step], progress.place(lesson.name).get("step")
+        ids, saved = [step.id for step in lesson.step], at or progress.place(lesson.name).get("step")
         self._enter(ids.index(saved) if saved in ids else 0, afresh=True)
 
     @property
@@ -154,7 +155,8 @@ class Guide:
             session.act(step.action)
         session.track.playing = step.play
         try:
-            progress.save(self.lesson.name, step.id, index + 1, len(self.lesson.step), complete=False)
+            if self._remember:
+                progress.save(self.lesson.name, step.id, index + 1, len(self.lesson.step), complete=False)
         except InputError as error:
             self._feedback = [Span(str(error), "warn")]
 

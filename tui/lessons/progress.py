@@ -32,9 +32,7 @@ def save(lesson: str, step: str, number: int, steps: int, complete: bool) -> Non
 
 
 def status(lab: str) -> tuple[str, str]:
-    """ "none", "new", "begun" or "done", and a sentence for the home screen."""
-    if not bundled(lab).is_file():
-        return "none", ""
+    """ "new", "begun" or "done", and a sentence for the home screen."""
     at = place(lab)
     if at.get("complete"):
         return "done", "Lesson complete. Press g to take it again."

@@ -20,6 +20,7 @@ _KEYS = (
     ("↑ k  ↓ j", "Choose a lab"),
     ("Enter", "Open it"),
     ("g", "Start or resume its guided lesson"),
+    ("t", "Take the two-minute tour"),
     (":", "Search all commands, themes and glyph sets"),
     ("q", "Quit; so does Ctrl+C"),
 )
@@ -36,6 +37,7 @@ class HomeScreen(Screen[None]):
         Binding("j", "move(1)"),
         Binding("k", "move(-1)"),
         Binding("g", "guide"),
+        Binding("t", "tour"),
         Binding("question_mark", "help"),
         Binding("colon", "palette"),
         Binding("q", "app.quit"),
@@ -46,7 +48,14 @@ class HomeScreen(Screen[None]):
         with Horizontal():
             yield OptionList(id="labs")
             yield Static(id="detail")
-        hints = (("Enter", "open"), ("g", "guided lesson"), (":", "commands"), ("?", "help"), ("q", "quit"))
+        hints = (
+            ("Enter", "open"),
+            ("g", "guided lesson"),
+            ("t", "tour"),
+            (":", "commands"),
+            ("?", "help"),
+            ("q", "quit"),
+        )
         yield Static("  ".join(f"[b $accent]{key}[/] {label}" for key, label in hints), classes="bar")
 
     def on_mount(self) -> None:
@@ -68,13 +77,13 @@ class HomeScreen(Screen[None]):
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
         lab, detail = labs.entry(event.option.id or ""), self.query_one("#detail", Static)
         detail.border_title = lab.name
-        state, lesson = progress.status(lab.name)
+        _, lesson = progress.status(lab.name)
         parts: list[str | tuple[str, str]] = [(lab.title, "bold"), f"\n\n{lab.summary}\n\n"]
-        parts += [(f"{lesson}\n\n", "$success")] * (state != "none")
+        parts += [(f"{lesson}\n\n", "$success")]
         if not progress.begun():
             parts += [
-                ("New here? ", "bold $warning"),
-                "Open hmm to watch a model learn, or choose messages and press g.",
+                ("New here?\n", "bold $warning"),
+                "Press t for a\ntwo-minute tour.",
             ]
         detail.update(Content.assemble(*parts))
 
@@ -88,6 +97,9 @@ class HomeScreen(Screen[None]):
     def action_guide(self) -> None:
         if option := self.query_one(OptionList).highlighted_option:
             self.app.open_named(option.id or "", guided=True)
+
+    def action_tour(self) -> None:
+        self.app.take_tour()
 
     def action_palette(self) -> None:
         self.app.palette()

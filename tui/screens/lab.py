@@ -277,7 +277,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
             return None
         settings = control.session.settings
         field, text = options.fields(settings)[name], options.spelled(getattr(settings, name))
-        live = field.live and field.kind is str
+        live = field.live and field.kind is str and not field.many
         return partial(self._open_entry, name, text, lambda text: lambda control: control.set({name: text}), live)
 
     # The one-line box

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from rich.text import Text
 from textual_fspicker import FileOpen, Icons
 
-Icons.set_picker(lambda location: "›" if Path(location).is_dir() else " ")  # many terminals lack the default emoji
+Icons.set_picker(
+    lambda location: Text("›" if Path(location).is_dir() else " ")
+)  # many terminals lack the default emoji
 
 
 class FilePicker(FileOpen):

@@ -54,7 +54,7 @@ def paint(canvas: Canvas, figure: HeatMap) -> None:
             character, role = shade(int(math.copysign(round(share * LEVELS), value)), canvas.glyphs)
             x, key = left + place * across, figure.key(row, column) if figure.key and canvas.lit else None
             if (marked := canvas.mark(x, y, across, (row, column), key, height=down)) != "":
-                role = marked
+                character, role = "+" if "cursor" in marked else character, marked
             for extra in range(down):
                 canvas.put(x, y + extra, character * across, role)
 
