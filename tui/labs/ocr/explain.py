@@ -97,7 +97,7 @@ def at_one_setting(at: reading.At, key: Key) -> Explanation:
         parts += [Term("letters n", reader.fit.observations), " + ", Term("penalty λ", at.run.settings.penalty)]
         parts += [" / 2 × ", Term("sum of squared weights", squared_weights(reader))]
         meaning = "The average surprise at the true letters, plus a charge for large weights. Lower is better."
-        return Explanation("objective", reader.fit.objective, meaning, "-log P / n + λ / 2 × Σ weight²", parts)
+        return Explanation("objective", reader.fit.objective, meaning, "-log P / n + λ / 2 × Σ weight^2", parts)
     return _letter(reader, what, name, *rest)
 
 

@@ -115,7 +115,7 @@ def _shape(at: At, name: str) -> Pane:
     title = (
         f"HMM and naive Bayes: P(pixel lit | {shown}), 0 to 1, by pseudocount"
         if name == CHAIN
-        else f"{name}: each pixel's weight for {shown}, up to ±{number(high, 2)}, by penalty"
+        else f"{name}: each pixel's weight for {shown}, up to {number(high, 2)} in size, by penalty"
     )
     figure = strip(images, [f"{level:g}" for level in done], high, partial(_pixel_key, name, list(done), letter))
     return Pane(name, title, figure, cursor=(3, 3))
