@@ -37,7 +37,10 @@ class Settings:
     tests: tuple[str, ...] = setting((), "The variables that can be tested; empty for the usual ones", live=True)
     search: str = setting("", "List only the variables whose names hold this", live=True)
     placement: str = setting(
-        "smallest", "Which clique gets a table that several could hold", live=True, choices=PLACEMENTS
+        "smallest",
+        "Each table starts in the smallest or largest clique that fits; traded also shifts a factor",
+        live=True,
+        choices=PLACEMENTS,
     )
     priors: tuple[float, ...] = setting(examples.PRIORS, "Syllabus network: P(d1) and P(d2)", low=0, high=1)
     strengths: tuple[float, ...] = setting(
@@ -140,10 +143,11 @@ class Case:
 
     @cached_property
     def replaced(self) -> Beliefs:
-        """The same question, with the tables placed in the other way."""
-        junction = self.beliefs.junction
-        other = next(placement for placement in PLACEMENTS if placement != junction.placement)
-        return JunctionTree(junction.network, other).query(self.beliefs.evidence)
+        """The same question under the next placement that gives other starting potentials, if any does."""
+        junction, turn = self.beliefs.junction, PLACEMENTS.index(self.beliefs.junction.placement)
+        others = (JunctionTree(junction.network, name) for name in (*PLACEMENTS[turn + 1 :], *PLACEMENTS[:turn]))
+        other = next((other for other in others if not np.array_equal(other.initial, junction.initial)), junction)
+        return other.query(self.beliefs.evidence)
 
     @cached_property
     def placement_gap(self) -> float:

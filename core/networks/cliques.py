@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from inferlab.core.errors import require_memory, unknown
 from inferlab.core.networks.elimination import BEYOND_ANY_MEMORY
-from inferlab.core.networks.factor import Scope
+from inferlab.core.networks.factor import Factor, Scope
 from inferlab.core.networks.graph import HEURISTICS, Graph, Step, entries
 
-PLACEMENTS = ("smallest", "largest")
+PLACEMENTS = ("smallest", "largest", "traded")
 _BYTES_AN_ENTRY = 40  # the first potentials, the current ones, the separators, and room to work
 
 
@@ -95,7 +97,22 @@ class CliqueTree:
         """The clique that takes a table over these variables."""
         if placement not in PLACEMENTS:
             raise unknown("placement", placement, PLACEMENTS)
-        return self.holding(scope)[0 if placement == "smallest" else -1]
+        return self.holding(scope)[-1 if placement == "largest" else 0]
+
+    def trades(self, clique: int) -> list[tuple[Factor, int]]:
+        """The tables that the traded placement multiplies (power 1) or divides (power -1) into a clique.
+
+        Over each separator, the table 1, 2, 3, ... goes into the clique below and out of the one above, so the
+        product of all the cliques is unchanged.
+        """
+        trades = []
+        for lower, (parent, scope) in enumerate(zip(self.parents, self.separators, strict=True)):
+            if parent is not None and clique in (lower, parent):
+                logs = np.log(np.arange(1, entries(scope, self.sizes) + 1)).reshape(
+                    [self.sizes[name] for name in scope]
+                )
+                trades.append((Factor(scope, logs), 1 if clique == lower else -1))
+        return trades
 
 
 def _triangulation(scopes: Sequence[Scope], sizes: Mapping[str, int], heuristic: str) -> list[Step]:

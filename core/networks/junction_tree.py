@@ -56,6 +56,10 @@ class Propagator:
         for factor in factors:
             home = self.clique(potentials, self.tree.home(factor.variables, placement))
             home.logs[...] += factor.spread(home.variables)
+        for clique in range(len(self._shapes) if placement == "traded" else 0):
+            table = self.clique(potentials, clique)
+            for trade, power in self.tree.trades(clique):
+                table.logs[...] += power * trade.spread(table.variables)
         return potentials
 
     def entered(self, potentials: Floats, observed: Mapping[str, int]) -> Floats:
@@ -98,7 +102,11 @@ class Propagator:
 
 
 class JunctionTree(Propagator):
-    """`placement` says which of the cliques that could hold a table gets it. The answers do not depend on it."""
+    """`placement` chooses among valid starting potentials; the answers do not depend on it.
+
+    Each table goes to the "smallest" or the "largest" clique that can hold it. "traded" is the first of those, with a
+    further factor moved across each separator.
+    """
 
     def __init__(self, network: Network, placement: str = "smallest") -> None:
         self.network, self.placement = network, placement

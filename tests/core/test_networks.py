@@ -13,6 +13,7 @@ from inferlab.core.emissions import Categorical
 from inferlab.core.errors import InputError
 from inferlab.core.io import bif, bundled
 from inferlab.core.networks import elimination, examples, information
+from inferlab.core.networks.cliques import PLACEMENTS
 from inferlab.core.networks.graph import Graph
 from inferlab.core.networks.junction_tree import JunctionTree
 from inferlab.core.networks.most_probable import most_probable
@@ -92,7 +93,7 @@ def test_random_networks_match_enumeration():
                     ask(evidence)
             continue
         posterior = joint / joint.sum()
-        for beliefs in (junction.query(evidence), JunctionTree(network, "largest").query(evidence)):
+        for beliefs in (JunctionTree(network, placement).query(evidence) for placement in PLACEMENTS):
             assert beliefs.evidence_probability == pytest.approx(joint.sum(), rel=1e-12)
             for axis, node in enumerate(nodes):
                 assert list(beliefs.marginals[node.name].values()) == pytest.approx(

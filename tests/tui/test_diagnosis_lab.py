@@ -69,15 +69,16 @@ def test_the_tree_is_built_and_both_placements_agree():
     assert "Collect" in lab.press("n", "n") and "Separator of C6 and C1" in lab.text
     assert "Distribute" in lab.press(*"nnnnn")
     assert "P(findings) = 0.436" in " ".join(lab.press(*"nnnn").split())
-    first = lab.session.values()
+    first, start = lab.session.values(), lab.session.track.run.junction.initial
     lab.press("x")
-    assert lab.session.track.finished and lab.session.settings.placement == "largest"
+    assert lab.session.track.finished and (lab.session.track.run.junction.initial != start).any()
     for name, marginal in lab.session.values()["P"].items():
         assert marginal == pytest.approx(first["P"][name], abs=1e-14)
 
 
 @pytest.mark.parametrize(
-    "values", [{"preset": "syllabus", "findings": "f1=yes,d1=no"}, {"findings": "either=yes,tub=no"}]
+    "values",
+    [{"preset": "syllabus", "findings": "f1=yes,d1=no"}, {"findings": "either=yes,tub=no", "placement": "traded"}],
 )
 def test_every_entry_of_every_table_explains_itself(values):
     lab, checked = bench("tree", **values), 0

@@ -60,9 +60,12 @@ def _next_network(at: At) -> Change:
 
 def _replace(at: At) -> Change:
     placement = at.run.case.replaced.junction.placement
-    return Change(
-        settings={"placement": placement}, message=f"Each table now goes to the {placement} clique that can hold it."
-    )
+    if placement == at.run.settings.placement:
+        raise InputError("no two cliques of this network share a variable, so there is only one way to start")
+    message = f"Each table now starts in the {placement} clique that can hold it."
+    if placement == "traded":
+        message = "Across each separator, one clique now starts multiplied by 1, 2, 3, ... and the other divided by it."
+    return Change(settings={"placement": placement}, message=message)
 
 
 def _in_play(at: game.At) -> None:
@@ -106,13 +109,7 @@ def _board_values(at: At) -> dict[str, Any]:
 
 
 def _tree_values(at: At) -> dict[str, Any]:
-    case, shape = at.run.case, at.run.junction.tree
-    ends = {"ours": case.beliefs, "other": case.replaced} if sum(shape.entries) <= 100 else {}
-    tables = {
-        name: [beliefs.junction.clique(beliefs.potentials, clique).values for clique in range(len(shape.cliques))]
-        for name, beliefs in ends.items()
-    }
-    return _values(at) | {"calibrated": tables, "placement_gap": case.placement_gap}
+    return _values(at) | {"placement_gap": at.run.case.placement_gap}
 
 
 _PRESET = Action("network", "p", "network", "Go to the next bundled network", _next_network)
@@ -144,7 +141,7 @@ _TREE = Timeline(
     values=_tree_values,
     explain=explain,
     actions=(
-        Action("replace", "x", "placement", "Give the tables to other cliques", _replace),
+        Action("replace", "x", "other start", "Start from other potentials that are just as valid", _replace),
         _PRESET,
         _WRITE,
         _CLEAR,

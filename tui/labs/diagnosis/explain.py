@@ -134,13 +134,14 @@ class Numbers:
         step, states = trace.changed(clique, step), _states(trace.clique(clique, step), index)
         if step == ASSIGNED:
             tables = [self.term("table", v, _entry(self.network.factors[v][0], states)) for v in trace.assigned[clique]]
-            if not tables:
-                return f"No table was given to {name}, so it starts at 1.", "", []
-            return (
-                f"{name} starts as the product of the tables given to it.",
-                "Π P(variable | parents)",
-                joined(" × ", tables),
-            )
+            parts = joined(" × ", tables or [Term("with no table, it starts at", 1.0)])
+            meaning, formula = f"{name} starts as the product of the tables given to it.", "Π P(variable | parents)"
+            if self.beliefs.junction.placement == "traded":
+                meaning += " Each trade is undone in a neighbouring clique."
+                formula += " × trade with the parent / Π trades with the children"
+                for trade, power in self.tree.trades(clique):
+                    parts += [" × " if power > 0 else " / ", Term(*self._at("trade", trade, _entry(trade, states)))]
+            return meaning, formula, parts
         before = self.term("clique", clique, step - 1, index)
         if step == ENTERED:
             here = {
@@ -155,7 +156,7 @@ class Numbers:
         meaning = f"{name} after the message from {clique_name(self.tree.messages[step - ENTERED - 1].source)}."
         if old.value < _SMALLEST:
             return f"{meaning} The old separator is 0, or too small to write, and 0 / 0 counts as 0.", "", []
-        parts: Parts = [before, " × ", self.term("separator", step, shared), " / ", old]
+        parts = [before, " × ", self.term("separator", step, shared), " / ", old]
         return meaning, "after = before × new separator / old separator", parts
 
     def separator(self, step: int, index: int) -> Opened:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from inferlab.core.experiments.diagnosis import ASSIGNED, Case, Game
-from inferlab.core.networks.cliques import PLACEMENTS
 from inferlab.core.networks.network import spelled
 from inferlab.tui.figures import Cell, Grid, Pane, Section, number, panes
 from inferlab.tui.labs.diagnosis import tree
@@ -37,7 +36,7 @@ def _explaining_away(session: Session) -> Section:
 
 def _initialisation(session: Session) -> Section:
     tables: list[Pane] = []
-    for placement in PLACEMENTS:
+    for placement in ("largest", "smallest"):
         session.set({"placement": placement})
         scene = dataclasses.replace(session.scene("tree"), state=ASSIGNED)
         for clique in range(len(scene.run.junction.tree.cliques)):

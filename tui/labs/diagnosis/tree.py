@@ -128,7 +128,8 @@ def clique_table(at: At, name: str, clique: int) -> Pane:
     columns = {"before": column(step - 1), "after": column(step)} if fresh else {"value": column(step)}
     if step == ASSIGNED:
         given = " ".join(_conditional(at, variable) for variable in trace.assigned[clique])
-        title = f"{clique_name(clique)} = {given or '1, as it gets no table'}"
+        traded = ", traded" * (at.run.settings.placement == "traded")
+        title = f"{clique_name(clique)}{traded} = {given or '1, as it gets no table'}"
     else:
         title = f"{'Source ' * (name == 'source')}{clique_name(clique)}: {', '.join(trace.tree.cliques[clique])}"
     return _table(at, name, title, trace.clique(clique, step), columns)
@@ -176,8 +177,8 @@ def tree_caption(at: At) -> str:
     case, shape, message = at.run.case, at.run.junction.tree, _message(at)
     if at.run.finished(at.state):
         return (
-            f"Done: each clique is in proportion to its posterior, and P(findings) = {chance_of_findings(case)}. x "
-            f"places the tables another way; marginals move by {number(case.placement_gap, 1)}."
+            f"Done: each clique is in proportion to its posterior. P(findings) = {chance_of_findings(case)}. x starts "
+            f"from other potentials; marginals differ by {number(case.placement_gap, 1)}."
         )
     if message:
         source, target = clique_name(message.source), clique_name(message.target)
@@ -213,8 +214,8 @@ def tree_caption(at: At) -> str:
             "cliques that hold any one variable are all connected."
         ),
         ASSIGNED: (
-            f"Multiply each table into just one clique that holds its variables: here the {at.run.settings.placement}. "
-            "Press x for another choice; Tab and ↓ browse the cliques."
+            "Multiply each table into just one clique that holds its variables. Any start with the same product is "
+            "valid: x shows another. Tab and ↓ browse the cliques."
         ),
         ENTERED: findings + " There are none yet: press w to write some." * (not case.beliefs.evidence),
     }[at.state]
