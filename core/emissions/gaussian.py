@@ -27,7 +27,7 @@ def rows_of(observations: Any) -> Floats:
         if np.iscomplexobj(observations):
             raise TypeError
         if np.ma.isMaskedArray(observations):
-            observations = observations.astype(np.float64).filled(np.nan)
+            observations = np.ma.filled(observations.astype(np.float64), np.nan)
         data = np.asarray(observations, dtype=np.float64, order="F")
     except (TypeError, ValueError, OverflowError):
         raise InputError(

@@ -42,14 +42,14 @@ class Normals:
         if diagonal:
             return cls(means, matrices(1 / variances), logs, diagonal)
         units = outer(np.sqrt(variances))  # factor the correlations, so that the columns' units cannot matter
-        factors = np.linalg.cholesky(covariances / units)
+        factors = np.linalg.cholesky(covariances / units).astype(np.float64, copy=False)
         whitening = np.linalg.inv(factors)
         return cls(means, whitening.mT @ whitening / units, logs + 2 * np.log(diagonals(factors)).sum(axis=1), diagonal)
 
     @property
     def peaks(self) -> Floats:
         """(K,) the log-density of each at its mean."""
-        return -(self.means.shape[1] * LOG_TWO_PI + self.log_determinants) / 2
+        return np.asarray(-(self.means.shape[1] * LOG_TWO_PI + self.log_determinants) / 2)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ TRUTH = Mixture(
         [[[1.6, 0.9], [0.9, 1.0]], [[1.8, -0.3], [-0.3, 0.5]], [[0.6, 0.1], [0.1, 1.2]]],
     ),
 )
-STRAY = (-4.0, 4.0)
+STRAY = (-5.0, 5.5)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Settings:
     point: int = setting(0, "The point to follow; 0 is the one most in doubt at first", live=True, low=0, high=10**9)
     prior: float = setting(1.0, "Imaginary points that the prior gives each component", low=1e-6, high=1000)
     min_variance: float = setting(
-        0.1, "c: the least variance of a pixel, in its own units", live=True, low=1e-6, high=1e12
+        0.0, "c: the least variance of a pixel; 0 is a fifth of their average", live=True, low=0, high=1e12
     )
     classes: tuple[str, ...] = setting((), "The classes to tell apart; by default 3 and 5, or all of yours")
     label: str = setting("", "The column of your tables that holds the class; by default the last")
@@ -156,9 +156,12 @@ class Collapse(Recording[Settings, Pair]):
         return mixture.prepare(x, **options), mixture.prepare(x, prior=self.settings.prior, **options)
 
     def generate(self) -> Iterator[Pair]:
-        start, stopping = Gaussian([[-2.0, -1.0], [2.0, 0.0], [-3.2, 3.0]], [2.0, 3.0, 2.0]), em.Stopping(60, 1e-5)
+        start, stopping = (
+            Gaussian([[-2.0, -1.0], [2.0, 0.5], [-4.5, 5.0]], [2.0, 3.0, 4.0], columns=("x1", "x2")),
+            em.Stopping(60, 1e-5),
+        )
         plain, guarded = self.problems
-        first = em.begin(plain, Mixture([0.4, 0.5, 0.1], start.bounded(plain.data, floor=LOWEST_FLOOR)), stopping)
+        first = em.begin(plain, Mixture([0.4, 0.55, 0.05], start.bounded(plain.data, floor=LOWEST_FLOOR)), stopping)
         start = start.bounded(plain.data, floor=LOWEST_FLOOR, prior=self.settings.prior)
         second = em.begin(guarded, Mixture(first.model.weights, start), stopping)
         yield first, second

@@ -119,15 +119,23 @@ class Digits(Slides[Settings]):
         return Run.retuned(self, settings, state)
 
     @cached_property
+    def _variance(self) -> float:
+        """Of a column, on average."""
+        return float(np.ma.masked_invalid(self.data.train).var(axis=0).mean()) or 1.0
+
+    @property
+    def floor(self) -> float:
+        return self.settings.min_variance or float(f"{self._variance / 5:.1g}")
+
+    @cached_property
     def floors(self) -> list[float]:
-        """Steps of about √10 around the data's typical variance."""
-        variance = float(np.nanvar(self.data.train - np.nanmean(self.data.train, axis=0))) or 1.0
-        power = int(np.floor(np.log10(variance)))
+        """Steps of about √10 around the data's own variance."""
+        power = int(np.floor(np.log10(self._variance)))
         return [float(f"{factor}e{exponent}") for exponent in range(power - 4, power + 2) for factor in (1, 3)]
 
     def classifiers(self, floor: float | None = None) -> list[Classifier]:
         """One for each of SIZES."""
-        floor = floor or self.settings.min_variance
+        floor = floor or self.floor
         if floor not in self._trained:
             self._trained[floor] = [self._train(size, floor) for size in SIZES]
         return self._trained[floor]

@@ -10,7 +10,7 @@ from inferlab.core.sequences.hidden import HMM
 def durations(model: HMM) -> Floats:
     """(K,) the expected length of a stay in each state: 1 / (1 - the chance of staying)."""
     leaving = 1 - np.diag(model.transition)
-    return np.divide(1, leaving, out=np.full(model.states, np.inf), where=leaving > 0)
+    return np.asarray(np.divide(1, leaving, out=np.full(model.states, np.inf), where=leaving > 0))
 
 
 def matched(truth: Gaussian, learned: Gaussian) -> tuple[Ints, Ints, Floats]:

@@ -52,10 +52,15 @@ def cloud(data: Floats, shares: Floats | None = None) -> list[Series]:
     stride = -(-len(data) // _MOST_POINTS)
     points = plane(data)[::stride]
     if shares is None:
-        return [Series(points[:, 0], points[:, 1], kind="points", role="frame")]
+        return [Series(points[:, 0], points[:, 1], kind="points", role="frame", marker="·")]
     owner = np.where(shares[::stride].max(axis=1) > 2 / 3, shares[::stride].argmax(axis=1), -1)
     return [
-        Series(*points[owner == state].T, kind="points", role=series_role(state) if state >= 0 else "dim")
+        Series(
+            *points[owner == state].T,
+            kind="points",
+            role=series_role(state) if state >= 0 else "dim",
+            marker="•" if state >= 0 else "·",
+        )
         for state in range(-1, shares.shape[1])
     ]
 
@@ -98,7 +103,7 @@ def explain_moment(key: Key, emission: Gaussian, data: Floats, weights: Floats, 
         return Explanation(name, value, f"An average over the rows, weighted by {weight}. {why}.")
     if what == "mean":
         meaning = f"The M step averages all {len(data):,} rows, each weighted by {weight}, its chance of this {noun}."
-        total = Term(f"Σ {weight} x", shares @ values)
+        total = Term(f"Σ {weight} x", float(shares @ values))
         return Explanation(name, value, meaning, f"μ = Σ {weight} x / Σ {weight}", [total, " / ", count])
     squares = Term(f"Σ {weight} (x - μ)²", shares @ (values - mean) ** 2)
     formula, meaning = f"Σ {weight} (x - μ)² / Σ {weight}", "The weighted spread of the rows about the new mean."

@@ -148,9 +148,8 @@ def _table(
 ) -> _Training:
     columns, sequence, known, emission = (chosen[name] for name in _TABLE_OPTIONS)
     if start:
-        trained = dataclasses.replace(
-            tabular.selection_of(start), **({"sequence": table.find(sequence)} if sequence else {})
-        )
+        trained = tabular.selection_of(start)
+        trained = dataclasses.replace(trained, sequence=table.find(sequence) if sequence else trained.sequence)
         if not columns:
             found = trained.within(table)
             columns, sequence = found.columns.used, sequence or found.sequence

@@ -88,7 +88,7 @@ def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: b
     if per:
         numbers, steps, sums = np.concatenate(totals).T
         steps, sums = (np.bincount(numbers.astype(int), column)[1:] for column in (steps, sums))
-        print_sequences(range(1, sequences + 1), steps.astype(int), sums, as_json)
+        print_sequences(range(1, sequences + 1), steps.astype(int), sums.astype(float), as_json)
         return
     kinds.print_score(stream.log_likelihood, observations, baseline, "ignoring order", as_json, sequences=sequences)
 

@@ -61,7 +61,8 @@ def _report(session: Session) -> Iterator[Section]:
             "variance v to max(v, c): "
             "the best value within the limit, so EM still cannot fall. Each mixture is the best of "
             f"{session.settings.restarts} "
-            "starts; the syllabus preset uses one, which can stop at a poorer optimum.",
+            "starts. The syllabus preset uses one start and c = 0.1, which is very narrow for pixels that run "
+            "from 0 to 16.",
         )
         yield session.section("mistakes")
         at = session.finish("floor")
@@ -147,6 +148,6 @@ LAB = Lab(
         "labels": "The classes, if they are kept apart: training, then test",
     },
     several=["labels"],
-    presets={"syllabus": {"restarts": 1}},
+    presets={"syllabus": {"restarts": 1, "min_variance": 0.1}},
     report=_report,
 )

@@ -63,14 +63,14 @@ def _errors_table(at: At) -> Pane:
     rows = [
         [
             _counted(size),
-            Cell(len(one.wrong), role="bold", key=("errors", place, at.run.settings.min_variance)),
+            Cell(len(one.wrong), role="bold", key=("errors", place, at.run.floor)),
             *np.bincount(data.test_labels[one.wrong], minlength=len(data.classes)).tolist(),
             f"{np.mean([model.emission.on_floor().mean() for model in one.models]):.0%}",
         ]
         for place, (size, one) in enumerate(zip(SIZES, found, strict=True))
     ]
     header = ["each class has", "errors", *(f"on {name}" for name in data.classes), "variances on the floor"]
-    title = f"Errors in {len(data.test):,} test rows, with c = {at.run.settings.min_variance:g}"
+    title = f"Errors in {len(data.test):,} test rows, with c = {at.run.floor:g}"
     return Pane("errors", title, Grid(header, rows), size=len(rows) + 1)
 
 
@@ -136,7 +136,7 @@ def mistakes(at: At) -> Layout:
         [row + 1, data.classes[data.test_labels[row]], *(cell for n in range(len(SIZES)) for cell in verdict(n, row))]
         for row in wrong
     ]
-    header = ["row", "true", *(text for size in SIZES for text in (f"{_counted(size)} read", "margin"))]
+    header = ["row", "true", *(text for size in SIZES for text in (_counted(size), "margin"))]
     first = min(at.cursor("list")[0], len(wrong) - 1) // 5 * 5  # the pictures follow the cursor in the list
     page = wrong[first:]
     pictures = _gallery(
@@ -162,7 +162,7 @@ def floors(at: Scene[Any, int]) -> Layout:
     tried = run.floors[: len(errors)]
     curves = [Series(tried, errors[:, n], _counted(size)) for n, size in enumerate(SIZES)]
     top = max(-(-int(errors.max()) // 5) * 5, 5)
-    rule = Rule("x", run.settings.min_variance, "your c")
+    rule = Rule("x", run.floor, "your c")
     chart = Chart(
         curves,
         "least variance c",
@@ -205,7 +205,7 @@ def _costs(model: Mixture, row: Floats) -> Floats:
     """(D,) each column's log-density under the component that best explains the row; 0 for a gap."""
     k = int(model.predict(row[None])[0])
     variances = model.emission.variances[k]
-    return np.nan_to_num(-(np.log(2 * np.pi * variances) + (row - model.means[k]) ** 2 / variances) / 2)
+    return np.asarray(np.nan_to_num(-(np.log(2 * np.pi * variances) + (row - model.means[k]) ** 2 / variances) / 2))
 
 
 def _explain_margin(at: At, place: int, row: int) -> Explanation:
@@ -242,11 +242,15 @@ def explain(at: At, key: Key) -> Explanation:
                 "the test rows of each class that another class wins",
                 joined(" + ", terms),
             )
-    _, place, label, k, pixel = key
-    assert isinstance(place, int) and isinstance(label, int)
-    source, rows = at.run.classifiers()[place].sources[label], data.train[data.train_labels == label]
-    emission = at.run.classifiers()[place].models[label].emission
-    return gaussians.explain_moment(("mean", k, pixel), emission, rows, source.responsibilities(rows), "q", "component")
+    return _explain_pixel(at, *key[1:])
+
+
+def _explain_pixel(at: At, *where: Any) -> Explanation:
+    place, label, k, pixel = where
+    found, data = at.run.classifiers()[place], at.run.data
+    rows = data.train[data.train_labels == label]
+    shares = found.sources[label].responsibilities(rows)
+    return gaussians.explain_moment(("mean", k, pixel), found.models[label].emission, rows, shares, "q", "component")
 
 
 def values(at: At) -> dict[str, Any]:
@@ -255,6 +259,7 @@ def values(at: At) -> dict[str, Any]:
     return {
         "errors": [len(one.wrong) for one in found],
         "tested": len(data.test),
+        "c": at.run.floor,
         "blank_pixels": int((own == 0).sum()),
         "raw_variances": own,
         "kept_variances": found[0].models[0].emission.variances[0],
@@ -262,7 +267,7 @@ def values(at: At) -> dict[str, Any]:
 
 
 def shift_floor(at: At, direction: int) -> Change:
-    current = at.run.settings.min_variance
+    current = at.run.floor
     beyond = [floor for floor in at.run.floors[::direction] if (floor - current) * direction > 0]
     if not beyond:
         raise InputError("that is the end of the usual range; s takes any floor")

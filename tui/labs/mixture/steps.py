@@ -33,6 +33,7 @@ At = Scene[Alternation, int]
 Race = Scene[Collapse, int]
 METHODS = ("maximum likelihood", "with a prior")
 _ALONG = np.linspace(-0.5, 2, 11)
+_COLUMNS = 40  # of the user's, in the table
 _COLLAPSED = 1e-3  # a standard deviation
 
 
@@ -52,11 +53,11 @@ def steps(at: At) -> Layout:
         [
             Cell(k + 1, role=f"{series_role(k)} bold"),
             Cell(model.weights[k], f"{model.weights[k]:.2f}", key=("weight", k)),
-            *gaussians.moment_cells(model.emission, k, 40)[:: 1 if at.width >= 110 else 2],
+            *gaussians.moment_cells(model.emission, k, _COLUMNS)[:: 1 if at.width >= 110 else 2],
         ]
         for k in range(model.components)
     ]
-    names = [text for name in model.emission.names[:40] for text in (name, "")][:: 1 if at.width >= 110 else 2]
+    names = [text for name in model.emission.names[:_COLUMNS] for text in (name, "")][:: 1 if at.width >= 110 else 2]
     cells = [Cell(q, f"{q:.3f}", series_role(k), ("share", k)) for k, q in enumerate(shares[run.point])]
     active = {phase: "▶ " * (now(at).phase == phase) for phase in "EM"}
     return Row(
@@ -105,7 +106,7 @@ def steps_caption(at: At) -> str:
 
 def bound(at: At) -> Layout:
     step, past = now(at), at.run.records[: at.state + 1]
-    begin = at.state // 12 * 12  # the gains shrink so fast that only a few steps share a scale
+    begin = at.state // 8 * 8  # the gains shrink so fast that only a few steps share a scale
     recent = past[max(begin - 1, 0) :]
     times = [one.iteration - (one.phase == "E") / 2 for one in recent]
     history = Chart(
@@ -114,7 +115,7 @@ def bound(at: At) -> Layout:
             Series(times, [one.likelihood for one in recent], "log-likelihood", role="s0"),
         ],
         "iteration",
-        x_range=(begin / 2, begin / 2 + 6),
+        x_range=(begin / 2, begin / 2 + 4),
         notes=[Note(time, one.bound, one.phase, "s1 bold") for time, one in zip(times, recent, strict=True)],
     )
     along, likelihoods, bounds = at.run.section(at.state, _ALONG)
@@ -168,7 +169,7 @@ def _explain_share(at: At, k: int) -> Explanation:
     source, row = now(at).source, _point(at)
     logs = source.emission.log_density(row)[0]
     scaled = abs(logs.max()) > 600  # then the densities themselves are beyond a float
-    products = [
+    products: list[list[str | Term]] = [
         [Term(f"w[{j + 1}]", weight), " × ", Term(f"N[{j + 1}]", math.exp(logs[j] - scaled * logs.max()))]
         for j, weight in enumerate(source.weights)
     ]
@@ -178,7 +179,7 @@ def _explain_share(at: At, k: int) -> Explanation:
         "Bayes' rule at the last E step: w is a component's weight, and N its density at ◆"
         + (", rescaled." if scaled else "."),
         "q[i,k] = w[k] N[k] / Σ_j w[j] N[j]",
-        [*products[k], " / (", *joined(" + ", products), ")"],  # type: ignore[list-item, arg-type]
+        [*products[k], " / (", *joined(" + ", products), ")"],
     )
 
 
@@ -208,20 +209,23 @@ def explain(at: At, key: Key) -> Explanation:
                 "How far the shares q are from the posterior under the present parameters, summed over the points."
             )
             return Explanation("gap", _gap(at), meaning, "KL = Σ_i Σ_k q[i,k] log(q[i,k] / p(k | x[i]))")
-    # The parameters come from the latest M step, which used the shares of the E step before it.
-    k = key[1]
+    return _explain_parameter(at, key)
+
+
+def _explain_parameter(at: At, key: Key) -> Explanation:
+    """The parameters come from the latest M step, which used the shares of the E step before it."""
+    step, data, k = now(at), at.run.problem.data, key[1]
     assert isinstance(k, int)
     if at.state == 0:
-        emission = step.model.emission
-        table = {"weight": step.model.weights, "mean": emission.means, "deviation": np.sqrt(emission.variances)}[
-            str(key[0])
+        cells = [
+            Cell(step.model.weights[k], key=("weight", k)),
+            *gaussians.moment_cells(step.model.emission, k, _COLUMNS),
         ]
-        return Explanation(
-            f"starting {key[0]}", float(table[key[1:]]), "This is where EM starts. Press n for the first M step."
-        )  # type: ignore[index]
-    shares = run.shares(at.state - (step.phase == "E"))
+        value = next(cell.value for cell in cells if cell.key == key)
+        return Explanation(f"starting {key[0]}", value, "This is where EM starts. Press n for the first M step.")
+    shares = at.run.shares(at.state - (step.phase == "E"))
     if key[0] == "weight":
-        parts = [Term("Σ q", shares[:, k].sum()), " / ", Term("points n", len(data))]
+        parts: list[str | Term] = [Term("Σ q", shares[:, k].sum()), " / ", Term("points n", len(data))]
         meaning = "The M step gives a component the share of the points that it owns."
         return Explanation(f"w[{k + 1}]", step.model.weights[k], meaning, "w[k] = Σ_i q[i,k] / n", parts)
     return gaussians.explain_moment(key, step.model.emission, data, shares, "q", "component")
@@ -271,20 +275,18 @@ def collapse(at: Race) -> Layout:
         Series(range(len(past)), [pair[side].objective for pair in past], tag=tag, role=role)
         for side, (tag, role) in enumerate([("likelihood", "bad"), ("posterior", "good")])
     ]
-    cells = [
+    widths, guarded = [_width(step.model) for step in past[-1]], past[-1][1].objective
+    cells: list[list[Any]] = [
         [
             "sd of 3",
-            *(
-                Cell(w := _width(step.model), number(w, 2), "bad" * (w < _COLLAPSED), ("width", side))
-                for side, step in enumerate(past[-1])
-            ),
+            *(Cell(w, number(w, 2), "bad" * (w < _COLLAPSED), ("width", side)) for side, w in enumerate(widths)),
         ],
         ["log-lik.", *(Cell(step.log_likelihood, f"{step.log_likelihood:.1f}") for step in past[-1])],
-        ["+ prior", None, Cell(past[-1][1].objective, f"{past[-1][1].objective:.1f}", key=("objective", 1))],
+        ["+ prior", None, Cell(guarded, f"{guarded:.1f}", key=("objective", 1))],
     ]
     chart = Chart(curves, "iteration", x_range=(0, max(-(-at.state // 10) * 10, 10)))
     return Column(
-        Row(*pictures, weight=1.3),
+        Row(*pictures, weight=1.5),
         Row(
             Pane("curves", "What each climbs, in nats", chart),
             Pane("numbers", "Now", Grid(["", "plain", "prior"], cells), size=24),

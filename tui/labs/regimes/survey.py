@@ -31,9 +31,10 @@ from inferlab.tui.figures import (
 from inferlab.tui.lab import Change, Scene
 from inferlab.tui.labs import gaussians
 from inferlab.tui.labs.regimes import chain
+from inferlab.tui.widgets.chart import round_up
 
 At = Scene[Survey, Race]
-_MARGIN = 7  # the width of the series' tick labels and of the strip's row names, so that the two line up
+_MARGIN = 9  # the width of the series' tick labels and of the strip's row names, so that the two line up
 
 
 def shown(at: At) -> Learned:
@@ -82,15 +83,15 @@ def _series_chart(at: At) -> Chart:
         )
     ]
     low, high = gaussians.limits(values, 0.03)
-    digits = math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))) + 2
-    levels = [low + (high - low) * share for share in (0.05, 0.5, 0.95)]
+    step = round_up((high - low) / 5)
+    levels = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
     marks = np.unique(np.linspace(window.start, window.stop - 1, max(at.width // 22, 2)).astype(int))
     return Chart(
         series,
         x_range=(window.start - 0.5, window.stop - 0.5),
         y_range=(low, high),
         x_ticks=[(row, data.label(row)[:16]) for row in marks.tolist()],
-        y_ticks=[(level, number(level, digits).rjust(_MARGIN)) for level in levels],
+        y_ticks=[(level, number(level, 7).rjust(_MARGIN)) for level in levels],
         rules=[Rule("x", data.first_test, "held out →")] * (window.start < data.first_test < window.stop),
     )
 
@@ -102,8 +103,7 @@ def _strip(at: At) -> HeatMap:
     values = np.array([found.smoothed[begin:end].mean(axis=0) for begin, end in zip(begins, ends, strict=True)]).T
     return HeatMap(
         values,
-        [name.rjust(_MARGIN) for name in _names(found)],
-        row_label="regime",
+        [f"regime {name}".rjust(_MARGIN) for name in _names(found)],
         column_label="slice",
         high=1,
         key=lambda state, cell: ("slice", state, int(begins[cell]), int(ends[cell])),
@@ -150,7 +150,7 @@ def regimes(at: At) -> Layout:
     )
     title = "Its probability along the calendar" if months else "Its probability from first row to last"
     return Column(
-        _table(at), Row(Pane("calendar", title, calendar), chain.transitions(found, size=max(at.width // 5, 20)))
+        _table(at), Row(Pane("calendar", title, calendar), chain.transitions(found, size=max(at.width // 5, 22)))
     )
 
 
@@ -197,9 +197,14 @@ def sizes(at: At) -> Layout:
         return Cell(value, f"{'★' * bool(wins)}{value:.3f}", "good bold" * bool(wins), (name, place))
 
     rows = [[size, *(cell(name, place) for name in found), _resting(at, place)] for place, size in enumerate(run.sizes)]
-    return Row(
+    return Column(
         Pane("chart", f"Log-likelihood, nats a {run.unit}", chart),
-        Pane("scores", "Larger is better; ★ wins", Grid(["states", *found, "floored"], rows), size=40),
+        Pane(
+            "scores",
+            "Larger is better; ★ wins",
+            Grid(["states", *found, "states on the floor"], rows),
+            size=len(rows) + 1,
+        ),
     )
 
 
