@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from inferlab.core import parallel
 from inferlab.core.arrays import Bools, Floats, Ints
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Recording, Run
@@ -57,6 +58,7 @@ class Reader:
         beliefs = self.beliefs(self.words)
         return np.where(beliefs.any(axis=1), beliefs.argmax(axis=1), -1)
 
+    @parallel.single_blas()
     def beliefs(self, words: Words) -> Floats:
         """(T, 26) P(letter), with zeros for what is impossible."""
         if isinstance(self.model, NaiveBayes):
@@ -134,6 +136,7 @@ class Study:
             self._expected[model] = model.trellis(self.train.batch).expectations().pairs
         return self._expected[model]
 
+    @parallel.single_blas()
     def counted(self, pseudocount: float) -> dict[str, Reader]:
         if pseudocount not in self._counted:
             model: HMM = hmm.fit_labelled(

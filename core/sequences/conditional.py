@@ -90,6 +90,7 @@ class Objective:
         gradient = (self.pack(np.sum(nodes, axis=0), np.sum(pairs, axis=0)) - self.observed) / self.steps
         return float(loss + self.penalty / 2 * (point @ point)), gradient + self.penalty * point
 
+    @parallel.single_blas()
     def preconditioner(self, point: Floats) -> Solver:
         """Each label's own block of the Hessian, (1/n) Σ p (1 - p) x xᵀ + penalty, and a diagonal for the edges."""
         node, edge = self.unpack(point)

@@ -87,7 +87,7 @@ def small_file(path, **changes):
 
 @pytest.mark.parametrize("preset", ["default", "syllabus"])
 def test_impossible_words_count_as_wrong(tmp_path, preset):
-    values = {"preset": preset, "pseudocount": 0, "bias": True, "word": 2}
+    values = {"preset": preset, "pseudocount": 0, "bias": True, "word": 2, "penalties": "1e-4,0.1"}
     session = Session(labs.load("ocr"), values, small_file(tmp_path / "small.mat"))
     sections = {section.title: section for section in session.lab.report(session)}
     assert session.values()["letter_accuracy"]["HMM"] == session.values()["letter_accuracy"]["naive Bayes"] == 2 / 3
