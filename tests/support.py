@@ -99,13 +99,16 @@ class Driver:
         await self.pilot.pause(0)
         return self.text
 
+    def send(self, key):
+        if len(key) == 1 or key == "space":
+            self._character(" " if key == "space" else key)
+        else:
+            self.app.simulate_key(key)
+
     async def press(self, *keys):
         """Textual's key names, or single characters. Returns the screen afterwards."""
         for key in keys:
-            if len(key) == 1 or key == "space":
-                self._character(" " if key == "space" else key)
-            else:
-                self.app.simulate_key(key)
+            self.send(key)
             await self.settle()
         return self.text
 

@@ -1,18 +1,23 @@
 """HMMs of several sizes learn one text side by side, and are judged on another."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 from inferlab.core import em, parallel
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Run
 from inferlab.core.experiments.settings import setting
-from inferlab.core.io import bundled, symbols, text
+from inferlab.core.io import bundled, files, symbols, text
 from inferlab.core.io.reading import Reading
 from inferlab.core.sequences import baum_welch, hmm
 from inferlab.core.sequences.hmm import HMM
@@ -79,26 +84,34 @@ def champions(fits: Fits) -> dict[str, em.Fit[HMM]]:
     return {"smallest": smallest, "BIC": max(fits, key=lambda f: f.bic), "AIC": max(fits, key=lambda f: f.aic)}
 
 
-_last_sweep: dict[str, Fits] = {}  # the latest finished sweep, under its training text
+latest: dict[str, Fits] = {}  # the sweep that the lab last finished, under its training text
 
 
 def sweep_of(letters: str, progress: Callable[[str], None], jobs: int | None = None) -> Fits:
-    """The sweep that the `hmm` lab last finished on this text, or a new one with that lab's default settings."""
+    """The sweep that the `hmm` lab last finished on this text, or else one with that lab's default settings."""
 
     def report(runs: Sequence[em.Step[Any] | None]) -> None:
         progress(f"Training HMMs: {sum(bool(run and run.stop_reason) for run in runs)} of {len(runs)} runs done")
 
-    if (fits := _last_sweep.get(letters)) is None:
-        fits = hmm.sweep(letters, Settings.orders, alphabet=text.LETTERS, jobs=jobs, progress=report)
-        _remember(letters, fits)
-    return (
-        fits if champions(fits)["smallest"].model.states == 1 else [hmm.fit(letters, 1, alphabet=text.LETTERS), *fits]
-    )
+    def train() -> Fits:
+        return hmm.sweep(letters, Settings.orders, alphabet=text.LETTERS, jobs=jobs, progress=report)
+
+    fits = latest.get(letters) or (_cached(train) if letters == chapter(1) else train())
+    if champions(fits)["smallest"].model.states > 1:
+        return [hmm.fit(letters, 1, alphabet=text.LETTERS), *fits]
+    return fits
 
 
-def _remember(letters: str, fits: Fits) -> None:
-    _last_sweep.clear()
-    _last_sweep[letters] = fits
+def _cached(train: Callable[[], Fits]) -> Fits:
+    """The default sweep takes seconds and never changes, so it is kept. A user's own text leaves no trace."""
+    path = platformdirs.user_cache_path("inferlab") / f"alice-sweep-{metadata.version('inferlab')}.json"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return [em.Fit(**fit | {"model": HMM.from_json(fit["model"])}) for fit in json.loads(path.read_bytes())]
+    fits = train()
+    with suppress(InputError):
+        stored = json.dumps([vars(fit) | {"model": fit.model.to_json()} for fit in fits])
+        files.write_folder(path.parent, {path.name: stored}, overwrite=True)
+    return fits
 
 
 class Sweep(Run[Settings, Race]):
@@ -124,7 +137,8 @@ class Sweep(Run[Settings, Race]):
         done = parallel.run_all(further, largest_first, jobs=self.jobs)
         race = tuple(tuple(done.pop() for _ in restarts) for restarts in state)
         if self.finished(race) and self.corpus.alphabet == text.LETTERS and isinstance(self.corpus.train[0], str):
-            _remember(self.corpus.train[0], [self.problem.summarise(restarts) for restarts in race])
+            latest.clear()
+            latest[self.corpus.train[0]] = [self.problem.summarise(restarts) for restarts in race]
         return race
 
     def position(self, state: Race) -> int:

@@ -7,6 +7,7 @@ from inferlab.core.experiments import settings as options
 from inferlab.tui import export, keys, labs
 from inferlab.tui.figures import Bars, Grid, panes
 from inferlab.tui.glyphs import SETS, to_ascii
+from inferlab.tui.lessons import courses
 from inferlab.tui.session import Session
 from inferlab.tui.widgets import painting
 from inferlab.tui.widgets.canvas import wrap
@@ -78,3 +79,5 @@ def test_report(name):
     for view in session.lab.views:
         if view.timeline in session.tracks:
             assert len(wrap(view.caption(session.scene(view.name)), 78)) <= 2, session.caption(view.name)
+    indexed = {q.section for course in courses.COURSES for q in courses.questions(course) if q.lab == name}
+    assert indexed - {""} <= {section.title for section in sections}

@@ -121,7 +121,6 @@ def test_messages_on_a_saved_model_and_a_long_text():
 
 
 def test_denoise_streams_scores_and_retunes():
-    Bench("hmm", values=SMALL).session.finish()
     bench = Bench("denoise", step=200)
     assert "cried alice she was so much surprised" in bench.text and "received as *" in bench.text
     assert "P(y | z) = Σ_x B[x,y] × γ[t,x]" in bench.press("m", "enter")
@@ -138,7 +137,6 @@ def test_denoise_streams_scores_and_retunes():
 
 
 def test_denoise_on_a_file_that_has_its_own_gaps():
-    Bench("hmm", values=SMALL).session.finish()
     Path("gaps.txt").write_text("The Qu*en of He*rts.")
     shown = finished(Bench("denoise", inputs=Inputs(file=(Path("gaps.txt"),))))
     assert "the queen of hearts" in shown and "no truth" in shown

@@ -69,7 +69,7 @@ REGISTRY = (
     Entry(
         "sprt",
         "Detection",
-        "Decide with as few samples as can be",
+        "Decide from few samples",
         "A likelihood ratio walks between two thresholds. Measure its errors and its length against Wald's bounds.",
     ),
     Entry(

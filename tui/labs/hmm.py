@@ -13,6 +13,7 @@ from inferlab.core.experiments.hmm import Race, Settings, Sweep, champions
 from inferlab.core.io.text import LETTERS
 from inferlab.core.sequences.hmm import HMM
 from inferlab.tui.figures import (
+    Bars,
     Cell,
     Chart,
     Column,
@@ -137,10 +138,14 @@ def _tables(at: At) -> Layout:
         key=lambda state, target: ("transition", place, state, target),
     )
     width = min(max(model.states * (3 if model.states <= 10 else 1) + 3, 28), at.width // 2 - 4)
-    return Row(
-        Pane("emission", "Emissions, and each state's top symbols", emission),
-        Pane("transition", "Transitions", transition, size=width),
+    maps = [Pane("emission", "Emissions, and each state's top symbols", emission)]
+    maps.append(Pane("transition", "Transitions", transition, size=width))
+    state = min(at.cursor("transition" if at.focus == "transition" else "emission")[0], model.states - 1)
+    likeliest = np.argsort(-table[state], kind="stable")[:30].tolist()
+    bars = Bars(
+        [symbols[m] for m in likeliest], [Cell(table[state, m], f"{table[state, m]:.3f}") for m in likeliest], 1
     )
+    return Column(Row(*maps, size=model.states + 3), Pane("state", f"What state {state + 1} emits", bars))
 
 
 def _tables_caption(at: At) -> str:
