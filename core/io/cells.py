@@ -3,13 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from inferlab.core.arrays import Floats
+from inferlab.core.arrays import Floats, Ints
 
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "nil", "?", "-", "--", "–", "—", ".", "\\n"}
@@ -58,6 +59,25 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if not (points or commas) else "." if points >= commas else ","
 
 
+class Slices(Sequence[str]):
+    """A column as places in the UTF-8 text of its table. A cell becomes a string only when it is read."""
+
+    def __init__(self, content: bytes, starts: Ints, ends: Ints) -> None:
+        self.content, self.starts, self.ends = content, starts, ends
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice | np.ndarray):
+            return Slices(self.content, self.starts[index], self.ends[index])
+        return self.content[self.starts[index] : self.ends[index]].decode()
+
+    def __iter__(self) -> Iterator[str]:
+        places = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return iter([self.content[start:end].decode() for start, end in places])
+
+
 @dataclass(frozen=True)
 class Spelling:
     """How one file writes its numbers and its gaps."""
@@ -78,7 +98,8 @@ class Spelling:
 
     def column_kind(self, cells: Sequence[str]) -> str:
         """The commonest kind among cells spread over the column; "gap" only if it has nothing else."""
-        for sample in (cells[:: len(cells) // 40 + 1], set(cells)):
+        for whole in (False, True):
+            sample = set(cells) if whole else cells[:: len(cells) // 40 + 1]
             kinds = Counter(kind for kind in map(self.kind, sample) if kind != "gap")
             if kinds:
                 return max(("number", "date", "text"), key=kinds.__getitem__)
@@ -103,6 +124,18 @@ class Spelling:
         return f"{shown} does not use the decimal mark {self.decimal!r} as the rest do; correct it, or give --decimal"
 
     def _values(self, cells: Sequence[str]) -> Floats:
+        if not isinstance(cells, Slices) or len(cells) < 2_000:
+            return self._from_strings(list(cells))
+        from inferlab.core.io import decimals
+
+        values, data = np.empty(len(cells)), np.frombuffer(cells.content, np.uint8)
+        starts, ends = np.ascontiguousarray(cells.starts), np.ascontiguousarray(cells.ends)
+        decimals.parse(data, starts, ends, ord(self.decimal or "."), values)
+        others = np.flatnonzero(np.isnan(values) & (starts < ends))
+        values[others] = self._from_strings(list(cells[others]))
+        return values
+
+    def _from_strings(self, cells: list[str]) -> Floats:
         joined = "".join(cells)
         if "_" not in joined and not (self.decimal == "," and "." in joined):  # then `float` reads as we would
             plain = [cell.replace(",", ".") for cell in cells] if self.decimal == "," else cells

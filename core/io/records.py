@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.arrays import Ints
+from inferlab.core.io.cells import Slices
 
 SPACES = " "  # as a delimiter: any run of white space
 Complain = Callable[[int, str], None]  # takes a line number, and what is wrong with that line
@@ -71,34 +72,55 @@ class Delimited:
         return self._regular(text, first_line) or self._row_by_row(text, first_line, complain)
 
     def _regular(self, text: str, first_line: int) -> Records | None:
-        """The quick way, if every line is a row of the right width."""
-        if any(mark in text for mark in ("#", "% ", "// ", "`", _END)):
-            return None
-        if self._header and all(name in text for name in self._header):
-            return None
-        count = text.count("\n")
-        found = self._quoted_columns(text, count) if '"' in text else self._plain_columns(text, count)
-        if found is None or not any(all(map(str.strip, column)) for column in found):  # some row may be blank
-            return None
-        return Records(found, np.arange(first_line, first_line + count))
+        """The quick ways, if every line is a row of the right width and none is blank."""
 
-    def _plain_columns(self, text: str, count: int) -> list[Sequence[str]] | None:
+        def holds(part: str) -> bool:
+            return part[:1] in text and part in text  # one character is found far faster
+
+        if any(map(holds, ("#", "% ", "// ", "`", _END))) or (self._header and all(map(holds, self._header))):
+            return None
+        if '"' in text:
+            found = self._quoted_columns(text)
+        else:
+            found = self._spaced_columns(text) if self.delimiter == SPACES else self._sliced_columns(text)
+        if found is None:
+            return None
+        return Records([found[position] for position in self._order], first_line + np.arange(len(found[0])))
+
+    def _sliced_columns(self, text: str) -> Sequence[Sequence[str]] | None:
+        if not self.delimiter.isascii():
+            return None
+        content, width = text.encode(), self._width
+        data = np.frombuffer(content, np.uint8)
+        line_ends = data == ord("\n")
+        ends = np.flatnonzero(line_ends | (data == ord(self.delimiter)))
+        if (
+            not len(ends)
+            or len(ends) != width * np.count_nonzero(line_ends)
+            or not line_ends[ends[width - 1 :: width]].all()
+        ):
+            return None
+        starts = np.concatenate([[0], ends[:-1] + 1])
+        if not ((starts < ends) & (data[ends - 1] > ord(" "))).reshape(-1, width).T.copy().any(axis=0).all():
+            return None
+        return [Slices(content, starts[column::width], ends[column::width]) for column in range(width)]
+
+    def _spaced_columns(self, text: str) -> Sequence[Sequence[str]] | None:
         """One split of the whole text, with a mark between the rows to show that each has its width."""
-        marked, stride = text.replace("\n", f"{self.delimiter}{_END}{self.delimiter}"), self._width + 1
-        cells = marked.split() if self.delimiter == SPACES else marked.split(self.delimiter)[:-1]
+        cells, count, stride = text.replace("\n", f" {_END} ").split(), text.count("\n"), self._width + 1
         if len(cells) != count * stride or cells[self._width :: stride].count(_END) != count:
             return None
-        return [cells[position::stride] for position in self._order]
+        return [cells[column::stride] for column in range(self._width)]
 
-    def _quoted_columns(self, text: str, count: int) -> list[Sequence[str]] | None:
+    def _quoted_columns(self, text: str) -> Sequence[Sequence[str]] | None:
         try:
             rows = list(csv.reader(text.split("\n")[:-1], delimiter=self.delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             return None
-        if self.delimiter == SPACES or len(rows) != count or set(map(len, rows)) != {self._width}:
+        if self.delimiter == SPACES or len(rows) != text.count("\n") or set(map(len, rows)) != {self._width}:
             return None
         columns = list(zip(*rows, strict=True))
-        return [columns[position] for position in self._order]
+        return columns if any(all(map(str.strip, column)) for column in columns) else None
 
     def _row_by_row(self, text: str, first_line: int, complain: Complain) -> Records:
         lines = text.split("\n")

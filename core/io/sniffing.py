@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from inferlab.core.errors import InputError
 from inferlab.core.io import cells, records
-from inferlab.core.io.cells import Spelling
+from inferlab.core.io.cells import Slices, Spelling
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.records import SPACES, Delimited, JsonLines
 
@@ -50,7 +50,13 @@ def spelling(columns: Sequence[Sequence[str]], delimiter: str | None, reading: R
     spread = [cell for column in columns for cell in column[:: len(column) * len(columns) // 4000 + 1]]
     mark = reading.decimal or cells.decimal_mark(spread)
     if mark is None:
-        with_commas = (cell for column in columns if "," in "".join(column) for cell in column if "," in cell)
+        # A plain split at commas leaves none in any cell.
+        possible = (
+            column
+            for column in columns
+            if not (isinstance(column, Slices) and (delimiter == "," or b"," not in column.content))
+        )
+        with_commas = (cell for column in possible for cell in column if "," in cell)
         doubtful = list(itertools.islice(with_commas, 20_000))
         mark = cells.decimal_mark(doubtful)
         if mark is None and delimiter == ";" and any(cells.number(cell, ",") is not None for cell in doubtful):
@@ -181,7 +187,7 @@ def _filled(row: Sequence[str]) -> int:
 
 def _is_units(row: Sequence[str], spelled: Spelling) -> bool:
     kinds = set(map(spelled.kind, row))
-    if all(cell.strip() and not cell.strip(" -:") for cell in row):  # a rule under the header
+    if not "".join(row).strip(" -:"):  # a rule under the header, or dashes for no units
         return True
     return "text" in kinds and kinds <= {"text", "gap"} and not all(map(spelled.is_gap, row[1:]))
 

@@ -26,7 +26,7 @@ from inferlab.core.io.files import Source
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
 
-PIECE = 2**18  # bytes
+PIECE = 2**19  # bytes
 LONGEST_LINE = 2**24
 _POLL = 0.05  # seconds between looks at a followed file
 _NEW_FILE = b""
@@ -188,7 +188,9 @@ class Stream:
             decode = decode or self._decoder(piece)
             text = rest + newlines.decode(decode(piece, False))
             end = text.rfind("\n") + 1
-            if len(piece) == PIECE and text.count('"', 0, end) % 2:  # a quoted cell may go on in the next piece
+            if (
+                len(piece) == PIECE and '"' in text and text.count('"', 0, end) % 2
+            ):  # a quoted cell may go on in the next piece
                 opening = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
                 end = opening if end - opening < PIECE // 16 else end
             rest = text[end:][:LONGEST_LINE]

@@ -146,6 +146,18 @@ def test_choosing_and_describing(saved):
         table.select("whom")
 
 
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ",")])
+def test_long_columns_round_exactly_as_float_does(saved, delimiter, mark):
+    random = np.random.default_rng(0)
+    sizes = random.normal(size=5000) * 10.0 ** random.integers(-4, 12, 5000)
+    cells = [f"{size:.{places}f}" for size, places in zip(sizes, random.integers(0, 12, 5000), strict=True)]
+    cells += ["1e-3", " 7 ", "+2", ".5", "5.", "-0", "nan"]
+    text = "".join(f"é{delimiter}{cell.replace('.', mark)}\n" for cell in ["v", *cells, "", "-"])
+    np.testing.assert_array_equal(tables.read(saved(text)).numbers("v")[:, 0], [*map(float, cells), np.nan, np.nan])
+    with pytest.raises(InputError, match="line 5011"):
+        tables.read(saved(f"{text}é{delimiter}1{mark}2{mark}3\n")).numbers("v")
+
+
 def test_arrays(tmp_path):
     values = np.arange(6.0).reshape(3, 2)
     np.save("a.npy", values)
