@@ -23,7 +23,7 @@ CYCLES = 3  # needed to learn a cycle's shape
 
 SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 
-_SURCHARGE = np.repeat([0, 1], [LAGS, len(RATES)])  # a drift imagined in noise would hide a small shift
+_SURCHARGE = np.repeat([0, 4], [LAGS, len(RATES)])  # a drift imagined in noise would hide a small shift
 _EXACT = 1e-5
 _NORMAL = NormalDist()
 _KNOTS = np.array([_NORMAL.cdf(score) for score in np.linspace(-3.6, 3.6, 37)])
@@ -65,6 +65,7 @@ class Forecast:
     memory: Floats  # after the last value
     errors: Floats  # on the values that it was fitted to
     unexplained: float  # their share of the variance
+    hint: float = 0.0  # of a drift that did not pay its way: its t statistic
 
     @classmethod
     def constant(cls, values: Floats, mean: float) -> "Forecast":
@@ -82,23 +83,27 @@ class Forecast:
         gram = table[warm:-1].T @ table[warm:-1]
         left = gram.copy()
         chosen: list[int] = []
+        hint = 0.0
         while len(chosen) < min(count // 15, 8) and left[-1, -1] > 1e-14 * gram[-1, -1]:
             sizes = np.diag(left)[:-1]
-            gains = left[-1, :-1] ** 2 / np.where(sizes > 1e-12 * gram[-1, -1], sizes, np.inf) / left[-1, -1]
+            gains = (
+                left[-1, :-1] / np.where(sizes > 1e-12 * gram[-1, -1], sizes, np.inf) * (left[-1, :-1] / left[-1, -1])
+            )
             worth = -count * np.log1p(-np.minimum(gains, 1 - 1e-15)) - math.log(count)
             worth -= _SURCHARGE + 6 * (left[-1, :-1] < 0)
             best = int(worth.argmax())
             if worth[best] <= 0:
+                hint = math.sqrt(count * max(0.0, float((gains * np.sign(left[-1, :-1]))[LAGS:].max())))
                 break
             chosen.append(best)
             left -= np.outer(left[best], left[best] / left[best, best])
         if not chosen:
-            return cls.constant(values, mean)
+            return replace(cls.constant(values, mean), hint=hint)
         weights = np.zeros(MEMORY)
         weights[chosen] = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, -1])
         errors = table[:-1] @ np.append(-weights, 1.0)
         errors[:warm] = errors[warm : 2 * warm]
-        return cls(mean, weights, table[-1, :-1].copy(), errors, max(left[-1, -1] / gram[-1, -1], 1e-14))
+        return cls(mean, weights, table[-1, :-1].copy(), errors, max(left[-1, -1] / gram[-1, -1], 1e-14), hint)
 
     @property
     def drifts(self) -> bool:
@@ -123,7 +128,8 @@ def normal_scores(ordered: Floats, resolution: float) -> tuple[Floats, Floats]:
         return _NORMAL.pdf(_NORMAL.inv_cdf(share)) if 0 < share < 1 else 0.0
 
     scores = [
-        (density(low) - density(high)) / (high - low) for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
+        (density(low) - density(high)) / (high - low) if high - low > 1.5 / count else _NORMAL.inv_cdf((low + high) / 2)
+        for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
     ]
     reach = 10 * (float(ordered.std()) or resolution / CLIP)
     return np.array([knots[0] - reach, *knots, knots[-1] + reach]), np.array([scores[0] - 10, *scores, scores[-1] + 10])

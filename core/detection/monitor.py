@@ -36,6 +36,7 @@ REST = 40  # rows spent learning the new level after an alarm
 SHARES = {"shift": 0.6, "spike": 0.3, "spread": 0.1}  # of the false-alarm budget
 LARGEST = 1e100  # values are held within this, so that their squares can be summed
 WINDOW, SLOW_WINDOW = 3_000, 10_000  # rows to learn from, once there are so many
+PROVISIONAL_WINDOW = 1_000  # for the frequent fits just after an alarm
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,7 @@ class Monitor:
         low, high = (
             (self.steadier.undo(middle + size) - self.steadier.undo(middle - size)) / 2 for size in (before, after)
         )
-        sigmas = after / before - 1 if self._varies else math.nan
+        sigmas = after / before - 1 if self._varies and before else math.nan
         return Alarm(
             int(self._rows[-1]), "spread", "up" if rose else "down", int(self._rows[-length]), low, high, sigmas
         )
@@ -249,6 +250,8 @@ class Monitor:
         rows = self._rows[-len(values) :]
         if self._quiet >= self.baseline:
             self._values, self._rows, self._change = values, rows, None
+        elif self._change is not None and not self._fitted.slow:
+            values = values[-max(PROVISIONAL_WINDOW, fresh) :]
         values = without_outliers(values)
         if self.period and self._change is None:
             earlier = self._cycle_at(rows)
@@ -266,12 +269,14 @@ class Monitor:
         self._state[[sums.MEAN, sums.CENTRE]] = recent.mean()
         self._state[[sums.WEIGHT, sums.LONGEST]] = len(recent), 80 if model.slow else 150
         settled = WINDOW * (1 if model.slow else 8)
-        self._due = min(3 * self._quiet, len(values) // 2 if len(values) < self.window else settled)
+        self._due = len(self._values) // 2 if len(self._values) < self.window else settled
+        if self._change is not None or model.slow:
+            self._due = min(self._due, 3 * self._quiet)
 
     def _set_limits(self, model: Baseline) -> None:
         rows, every = len(model.innovations), self.false_alarm_every
         doubt = 1 + 40 / rows  # a baseline is itself an estimate
-        shift = self._threshold * doubt
+        shift = self._threshold * doubt + 1.5 * max(model.whitener.hint - 0.5, 0.0)  # in case a faint drift is real
         spread = math.log(every / SHARES["spread"]) * doubt  # a CUSUM of log ratios reaches log(n) once in n at most
         unsure = model.tied or (model.slow and self._change is not None)
         # What the series has done twice already is one of its habits, whatever the model says. Beyond that height,

@@ -57,24 +57,28 @@ def watch(
 
     Row 0 of `means`, `weights` and `memory` forecasts the values, and row 1 their normal scores.
     """
-    of_values, of_scores = memory[0], memory[1]
+    of_values, of_scores, remembers = memory[0], memory[1], False
+    for place in range(MEMORY):
+        remembers |= weights[0, place] != 0 or weights[1, place] != 0
     for t in range(len(values)):
         forecast = expected = 0.0
-        for place in range(MEMORY):
-            forecast += weights[0, place] * of_values[place]
-            expected += weights[1, place] * of_scores[place]
+        if remembers:
+            for place in range(MEMORY):
+                forecast += weights[0, place] * of_values[place]
+                expected += weights[1, place] * of_scores[place]
         deviation = values[t] - means[0] - forecast
         far = abs(deviation) > limits[SPIKE]
         lone = far and state[CALM] >= ECHO
-        # A far row is not believed: if it begins a shift, the next is then far as well.
-        remember(of_values, forecast if far else forecast + deviation)
 
         knot = 0
         for place in range(1, len(knots) - 1):
             knot += deviation >= knots[place]
         slope = (scores[knot + 1] - scores[knot]) / (knots[knot + 1] - knots[knot])
         error = 0.0 if lone else scores[knot] + slope * (deviation - knots[knot]) - means[1] - expected
-        remember(of_scores, expected + min(max(error, -2 * CLIP * scale), 2 * CLIP * scale))
+        if remembers:
+            # A far row is not believed: if it begins a shift, the next is then far as well.
+            remember(of_values, forecast if far else forecast + deviation)
+            remember(of_scores, expected + min(max(error, -2 * CLIP * scale), 2 * CLIP * scale))
         score = min(max(error / scale - state[CENTRE], -CLIP), CLIP)
 
         evidence, event = _evidence(score), NOTHING

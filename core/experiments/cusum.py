@@ -171,6 +171,10 @@ class Stream(Run[Settings, Moment]):
         detector.ask(settings.false_alarm_every)
         return run, replace(state, detector=detector)
 
+    def numbered(self, row: int) -> int:
+        """A row's number in its file, which in a live stream also counts the malformed rows."""
+        return self.inputs.live.place(self.origin + row - 1)[0] if self.inputs.live else row
+
     def label(self, row: int) -> str:
         """A row's time stamp, if it has one."""
         if self.inputs.live:

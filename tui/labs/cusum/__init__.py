@@ -13,7 +13,10 @@ from inferlab.tui.session import Session
 def _one_stream(session: Session) -> Iterator[Section]:
     run = session.scene("stream").run
     if run.is_simulated:
-        session.seek(run.change + 150, "stream")
+        for row in range(run.change + 20, LENGTH + 20, 20):  # to just after the change is found
+            session.seek(row, "stream")
+            if session.values("stream")["delays"]:
+                break
         text = (
             f"{LENGTH:,} rows of {run.name}, whose mean rises by {run.settings.shift:g} from row {run.change:,}; that "
             f"row is drawn evenly from {EARLIEST} to {LATEST:,}. The syllabus preset has the threshold of its "
@@ -74,7 +77,7 @@ LAB = Lab(
         "syllabus": {"threshold": 50, "thresholds": "2,3,4,5,6,8,10,20,50"},
         "correlated": {"series": "correlated", "shift": 5},
         "nile": {"series": "nile", "baseline": 20, "false_alarm_every": 100, "threshold": 5},
-        "running": {"series": "running", "baseline": 30, "false_alarm_every": 200},
+        "running": {"series": "running", "baseline": 20, "false_alarm_every": 50},
     },
     report=_report,
 )

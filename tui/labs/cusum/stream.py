@@ -104,6 +104,8 @@ def stream(at: At) -> Layout:
     alarms = np.array([alarm.row for alarm in state.alarms if alarm.row > state.row - len(trace)], dtype=int)
     truths = [row for row in run.changes(state) if row <= state.row + 1]
     rules = [Rule("x", row, "true change" if row == run.change else "injected", "good") for row in truths]
+    if chosen := _chosen(at):
+        rules.append(Rule("x", chosen.start, "estimated start", "warn"))
     limits = _value_range(at, trace[:, VALUE], window)
     values = Chart(
         [Series(rows, trace[:, VALUE], kind="points" if run.is_simulated else "line", role="s0")],
@@ -118,8 +120,6 @@ def stream(at: At) -> Layout:
     directions = [1 if alarm.direction == "up" else -1 for alarm in state.alarms[len(state.alarms) - len(alarms) :]]
     marks = Series(alarms, np.array(directions) * top * 0.97, kind="points", role="bad bold", marker="!")
     rules = [replace(rule, label="") for rule in rules]
-    if chosen := _chosen(at):
-        rules.append(Rule("x", chosen.start, "estimated start", "warn"))
     if math.isfinite(threshold):
         rules += [Rule("y", threshold, "", "bad"), *[Rule("y", -threshold, "", "bad")] * both]
     chart = Chart([*lines, marks], "row", x_range=window, y_range=(-top * both, top), rules=rules)
@@ -162,7 +162,9 @@ def stream_caption(at: At) -> str:
             "away; a shift piles up."
         ) + " Press x to inject one." * (not (spikes or run.inputs.live or run.finished(state)))
     verdict, delay = run.verdicts(state)[state.alarms.index(chosen)]
-    began = f"row {chosen.start:,}" + (f" ({run.label(chosen.start)[:19]})" if run.label(chosen.start) else "")
+    began = f"row {run.numbered(chosen.start):,}" + (
+        f" ({run.label(chosen.start)[:19]})" if run.label(chosen.start) else ""
+    )
     if verdict == "false":
         return (
             f"False alarm at row {chosen.row:,}: noise alone reached the threshold. Press . to raise it, which makes "
@@ -183,7 +185,10 @@ def stream_caption(at: At) -> str:
         if isinstance(detector, Monitor) and detector.learning
         else "Press 2 for all the alarms."
     )
-    return f"Last alarm: {chosen.kind} {chosen.direction} at row {chosen.row:,}, estimated to start at {began}. {after}"
+    return (
+        f"Last alarm: {chosen.kind} {chosen.direction} at row {run.numbered(chosen.row):,}, estimated to start at "
+        f"{began}. {after}"
+    )
 
 
 def alarms(at: At) -> Layout:
@@ -193,10 +198,10 @@ def alarms(at: At) -> Layout:
     stamped, judged = bool(run.label(state.alarms[-1].row)), bool(run.changes(state)) or run.is_simulated
     rows = [
         [
-            alarm.row,
+            run.numbered(alarm.row),
             *[run.label(alarm.row)] * stamped,
             f"{alarm.kind} {alarm.direction}",
-            alarm.start,
+            run.numbered(alarm.start),
             *[run.label(alarm.start)] * stamped,
             *[Cell(verdict, role={"false": "bad", "found": "good bold"}.get(verdict, "dim")), delay] * judged,
         ]

@@ -27,7 +27,7 @@ from inferlab.tui.lab import FLAT_OUT, Scene, Timeline
 
 AtTrial = Scene[Trials, int]
 AtNoise = Scene[Noises, int]
-MEASURES = {"delay": "Delay, rows", "false_alarm": "P(false alarm)", "lead": "False alarm to change, rows"}
+MEASURES = {"delay": "Delay in rows", "false_alarm": "P(false alarm)", "lead": "False alarm to change"}
 METHODS = ("textbook", "robust")
 
 
@@ -45,7 +45,17 @@ def tradeoff(at: AtTrial) -> Layout:
             Series(run.thresholds, theory, role="s0"),
             Series(run.thresholds, [getattr(one, name) for one in measured], kind="points", role="s1 bold", marker="o"),
         ]
-        return Pane(name, MEASURES[name], Chart(series, "threshold", x_range=(0, run.thresholds[-1]), y_range=(0, top)))
+        return Pane(
+            name,
+            MEASURES[name],
+            Chart(
+                series,
+                "threshold",
+                "rows" * (wide and name == "lead"),
+                x_range=(0, run.thresholds[-1]),
+                y_range=(0, top),
+            ),
+        )
 
     def pair(name: str, place: int) -> list[Cell]:
         digits = {"delay": 1, "false_alarm": 3, "lead": 0}[name]

@@ -1,6 +1,7 @@
 """The views of thousands of walks: their lengths and their errors, beside Wald's formulas."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -94,15 +95,22 @@ def errors(at: AtWalk) -> Layout:
     sizes["fixed, errors as asked"] = Cell(run.fixed_size, role="warn")
     if run.finished(at.state) and run.matched_size:
         sizes["fixed, errors as measured"] = Cell(run.matched_size, role="warn")
-    return Column(
-        Pane(
-            "errors",
-            f"{named(run)}; {at.state + 1:,} simulated walks under each",
-            Grid(["", "H0 true (α)", "H1 true (β)"], rows),
-            cursor=(1, 1),
-        ),
-        Pane("sizes", "Samples needed", Bars(list(sizes), list(sizes.values())), size=4),
+    title = f"{named(run)}; {at.state + 1:,} simulated walks under each"
+    table = Pane("errors", title, Grid(["", "H0 true (α)", "H1 true (β)"], rows), cursor=(1, 1))
+    bars = Pane("sizes", "Samples needed", Bars(list(sizes), list(sizes.values())), size=4)
+    return Column(table, bars) if at.height < 28 else Column(replace(table, size=len(rows) + 1), bars, _endings(at))
+
+
+def _endings(at: AtWalk) -> Pane:
+    test, ends = at.run.test, at.run.trials[1].totals[: at.state + 1]
+    reach = 1.1 * float(np.abs(at.run.trials[1].totals).max()) or 1.0
+    counts, edges = np.histogram(ends, 120, (-reach, reach))
+    bars = Series(
+        (edges[:-1] + edges[1:])[counts > 0] / 2, 100 * counts[counts > 0] / len(ends), kind="bars", role="s1"
     )
+    rules = [Rule("x", test.lower, "a", "good"), Rule("x", test.upper, "b", "good")]
+    chart = Chart([bars], "final L", "% of walks", x_range=(-reach, reach), rules=rules)
+    return Pane("endings", "Where walks end when H1 is true; beyond a threshold is overshoot", chart)
 
 
 def errors_caption(at: AtWalk) -> str:
