@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from inferlab.core.errors import InputError, unknown
 from inferlab.core.io import files
 from inferlab.core.io.files import Source
@@ -70,11 +72,13 @@ def load(path: Source, kind: str | None = None) -> Saved:
         if found not in KINDS:
             raise unknown("kind of model", found, KINDS)
         module, _, attribute = KINDS[found].partition(":")
-        model = getattr(importlib.import_module(module), attribute).from_json(fields)
+        build = getattr(importlib.import_module(module), attribute).from_json
+        with np.errstate(over="raise"):
+            model = build(fields)
         return Saved(model, dict(fields.get("input", {})))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except KeyError as error:
         raise InputError(f"{name} has no {error} field; add it") from None
-    except (TypeError, AttributeError, ValueError) as error:
-        raise InputError(f"{name} has a field of the wrong type ({error}); compare it with a saved model") from None
+    except (TypeError, AttributeError, ValueError, IndexError, ArithmeticError) as error:
+        raise InputError(f"{name} has a field that cannot be used ({error}); compare it with a saved model") from None

@@ -18,7 +18,7 @@ ASKED = {
         *parts("1.I", "abcd"), *parts("1.II", "abcd"),
         *parts("2.1", "abc"), *parts("2.2", "abcd"), *parts("3", "abcdef"),
     ],
-    "ml-fall-2015": [*parts("W1", "abcdefgh"), "P1", "P2", "P3", "P4"],
+    "ml-fall-2015": [*parts("W1", "abcdefgh"), "P1", "P2", *parts("P3", "ab"), *parts("P4", "abc")],
     "stanford-cs229": ["1", "2(a)(i)", "2(a)(ii)", "2(b)", "3", "4", *parts("5", "ab"), *parts("6", "ab")],
     "uw-cse515": ["1.1(a)", "1.1(b)i", "1.1(b)ii", *parts("1.2", "ab"), *parts("2.1", "ab"), *parts("2.2", "ab")],
 }  # fmt: skip
