@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.compiled import aligned
+from inferlab.core.compiled import scratch
 
 Blocks = Iterator[tuple[slice, Floats]]
 
@@ -96,19 +96,27 @@ def _pairs(columns: int, diagonal: bool) -> tuple[Ints, Ints]:
 
 
 def _features(data: Floats, centre: Floats, diagonal: bool) -> Blocks:
-    """Blocks of rows, each with one feature a row: 1, then z, then the products in the order of `_pairs`."""
+    """Blocks of rows, each with one feature a row: 1, then z, then the products in the order of `_pairs`.
+
+    Each block is good until this thread makes another.
+    """
     length, columns = data.shape
     count = 1 + columns + len(_pairs(columns, diagonal)[0])
     step = max(_BLOCK_CELLS // count // 8 * 8, 64)
-    memory = aligned(count, min(step, length)).ravel()
+    memory, size = scratch("features", count, min(step, length)).ravel(), 0
     for begin in range(0, length, step):
         rows = slice(begin, min(begin + step, length))
-        block = memory[: count * (rows.stop - begin)].reshape(count, -1)
-        block[0], at = 1.0, 1 + columns
-        z = np.subtract(data[rows].T, centre[:, None], out=block[1:at])
-        for offset in range(1 if diagonal else columns):
-            np.multiply(z[: columns - offset], z[offset:], block[at : at + columns - offset])
-            at += columns - offset
+        if size != rows.stop - begin:
+            size = rows.stop - begin
+            block = memory[: count * size].reshape(count, size)
+            block[0], z, at = 1.0, block[1 : 1 + columns], 1 + columns
+            products = []
+            for offset in range(1 if diagonal else columns):
+                products.append((z[: columns - offset], z[offset:], block[at : at + columns - offset]))
+                at += columns - offset
+        np.subtract(data[rows].T, centre[:, None], out=z)
+        for left, right, out in products:
+            np.multiply(left, right, out)
         yield rows, block
 
 

@@ -42,7 +42,7 @@ class Settings:
     length: int = setting(1000, "Steps in each simulated sequence", low=10, high=100_000)
     seed: int = setting(0, "Seeds the starts and the simulations", low=0, high=2**32)
     column: int = setting(1, "The column that the series shows", live=True, low=1, high=10_000)
-    span: int = setting(0, "Rows on show; 0 is two years of weather, or a whole file", live=True, low=0, high=10**9)
+    span: int = setting(0, "Rows on show; 0 goes by how long regimes last", live=True, low=0, high=10**9)
     first: int = setting(0, "The first row on show; 0 starts at the held-out rows", live=True, low=0, high=10**9)
     data_set: int = setting(1, "The data set whose ellipses are shown", live=True, low=1, high=100)
 
@@ -177,11 +177,13 @@ class Survey(_Training):
     def column(self) -> int:
         return (self.settings.column - 1) % len(self.data.names)
 
-    @property
-    def window(self) -> range:
-        """The rows on show."""
-        length = len(self.data.values)
-        span = min(max(self.settings.span or (length if self.inputs.file else 730), 2), length)
+    def window(self, state: Race) -> range:
+        """The rows on show: by default two years of days, or more until it holds some sixty changes of regime."""
+        model, length = self.learned(state, self.shown(state)).model, len(self.data.values)
+        changes, span = 1 - model.start @ np.diag(model.transition), 730
+        while span < length and span * changes < 60:
+            span *= 4
+        span = min(max(self.settings.span or span, 2), length)
         first = min(self.settings.first - 1 if self.settings.first else self.data.first_test, length - span)
         return range(first, first + span)
 

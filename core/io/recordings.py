@@ -58,6 +58,8 @@ def _held_out(names: Sequence[str], values: Floats, groups: list[Any], labels: A
         train = [rows[:cut] for rows, cut in zip(groups, cuts, strict=True)]
         test = [rows[cut:] for rows, cut in zip(groups, cuts, strict=True) if cut < len(rows)]
     order = np.concatenate(train + test)
+    if not labels and len(groups) > 1:  # the rows are about to change places
+        labels = [f"row {row + 1:,}" for row in range(len(values))]
     train_rows, test_rows = ([values[rows] for rows in part] for part in (train, test))
     continued = len(groups) < _WHOLE_SEQUENCES
     return Measured(tuple(names), train_rows, test_rows, labels and [labels[row] for row in order], continued)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +22,7 @@ from inferlab.core.io import models
 
 RESTARTS = 4
 _NEGLIGIBLE = -300.0  # a share with a log below this is 0, which keeps later products out of the subnormal range
+_SMALLEST = np.exp(_NEGLIGIBLE)
 
 
 class Sample(NamedTuple):
@@ -63,6 +65,10 @@ class Mixture:
     def parameter_count(self) -> int:
         return self.components - 1 + self.emission.parameter_count
 
+    @cached_property
+    def _log_weights(self) -> Floats:
+        return log(self.weights)
+
     def log_likelihood(self, x: Any) -> float:
         """Σ log p(row)."""
         return float(self.log_density(x).sum())
@@ -81,7 +87,7 @@ class Mixture:
 
     def log_joint(self, x: Any) -> Floats:
         """(N, K) log p(row, component)."""
-        return self.emission.log_density(x) + log(self.weights)
+        return self.emission.log_density(x) + self._log_weights
 
     def posterior(self, data: Floats) -> tuple[Floats, Floats]:
         """The E step for encoded rows: (N, K) responsibilities and (N,) log-densities."""
@@ -91,11 +97,11 @@ class Mixture:
 
     def share_out(self, table: Floats) -> Floats:
         """Turn the components' (K, N) log-densities into responsibilities in place, and return the mixture's."""
-        table += log(self.weights)[:, None]
+        table += self._log_weights[:, None]
         largest = table.max(axis=0)
         table -= largest
         np.exp(np.maximum(table, _NEGLIGIBLE, out=table), out=table)
-        table -= np.exp(_NEGLIGIBLE)
+        table -= _SMALLEST
         totals = table.sum(axis=0)
         table *= 1 / totals
         return np.asarray(largest + np.log(totals))
@@ -232,69 +238,56 @@ def prepare(x: Any, *, initial: Mixture | None = None, pseudocount: float | None
     return Clustering(data, pooled, pseudocount)
 
 
-def _starts(
-    problem: Clustering, components: int | None, initial: Mixture | None, restarts: int, seed: int
-) -> list[Mixture]:
-    if initial is not None and components in (None, initial.components):
-        return [Mixture(initial.weights, problem.pooled)]
-    if initial is None and components is not None:
-        return problem.starts(components, restarts, seed)
-    raise InputError("say how many components to fit with components=, or else give a model as initial=")
-
-
-def fit(
+def _plan(
     x: Any,
-    components: int | None = None,
-    *,
+    sizes: Iterable[int | None],
     initial: Mixture | None = None,
     restarts: int = RESTARTS,
     seed: int = 0,
     max_iterations: int = em.Stopping.max_iterations,
     tolerance: float | None = em.Stopping.tolerance,
-    executor: Executor | None = None,
-    jobs: int | None = None,
-    progress: em.Progress | None = None,
     **options: Any,
-) -> em.Fit[Mixture]:
-    """EM from `restarts` k-means starts in parallel, or from `initial`. `options` are those of `prepare`.
+) -> tuple[Clustering, list[list[Mixture]], em.Stopping]:
+    problem, groups = prepare(x, initial=initial, **options), []
+    for size in sizes:
+        if initial is not None and size in (None, initial.components):
+            groups.append([Mixture(initial.weights, problem.pooled)])
+        elif initial is None and size is not None:
+            groups.append(problem.starts(size, restarts, seed))
+        else:
+            raise InputError("say how many components to fit with components=, or else give a model as initial=")
+    return problem, groups, em.Stopping(max_iterations, tolerance)
 
-    With a prior this is MAP-EM, and the objective is the log-likelihood plus the log prior.
+
+def fit(x: Any, components: int | None = None, **options: Any) -> em.Fit[Mixture]:
+    """EM from several k-means starts in parallel, or from the model `initial`.
+
+    covariance                   "full", "diagonal", "tied" or "spherical"
+    floor, min_variance          the least variance, as a share of each column's or in the data's units
+    prior, pseudocount           imaginary rows for MAP-EM, whose objective is the log-likelihood plus the log prior
+    restarts, seed, initial      where it starts
+    max_iterations, tolerance    when it stops, as in `em.Stopping`
+    jobs, executor, progress     how it runs, as in `em.climb`
     """
-    problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
-    starts = _starts(problem, components, initial, restarts, seed)
-    return problem.summarise(em.climb(problem, [starts], stopping, executor, jobs, progress)[0], sort=initial is None)
+    return sweep(x, [components], **options)[0]
 
 
-def fit_steps(
-    x: Any,
-    components: int | None = None,
-    *,
-    initial: Mixture | None = None,
-    restarts: int = RESTARTS,
-    seed: int = 0,
-    max_iterations: int = em.Stopping.max_iterations,
-    tolerance: float | None = em.Stopping.tolerance,
-    **options: Any,
-) -> Iterator[em.Step[Mixture]]:
+def fit_steps(x: Any, components: int | None = None, **options: Any) -> Iterator[em.Step[Mixture]]:
     """Every iteration that `fit` would make, one restart after another."""
-    problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
-    return em.steps(problem, _starts(problem, components, initial, restarts, seed), stopping)
+    problem, [starts], stopping = _plan(x, [components], **options)
+    return em.steps(problem, starts, stopping)
 
 
 def sweep(
     x: Any,
-    components: Iterable[int],
+    components: Iterable[int | None],
     *,
-    restarts: int = RESTARTS,
-    seed: int = 0,
-    max_iterations: int = em.Stopping.max_iterations,
-    tolerance: float | None = em.Stopping.tolerance,
     executor: Executor | None = None,
     jobs: int | None = None,
     progress: em.Progress | None = None,
     **options: Any,
 ) -> list[em.Fit[Mixture]]:
     """What `fit` gives for each number of components, with all sizes and restarts sharing one pool."""
-    problem, stopping = prepare(x, **options), em.Stopping(max_iterations, tolerance)
-    groups = [problem.starts(count, restarts, seed) for count in components]
-    return [problem.summarise(ends) for ends in em.climb(problem, groups, stopping, executor, jobs, progress)]
+    problem, groups, stopping = _plan(x, components, **options)
+    ends = em.climb(problem, groups, stopping, executor, jobs, progress)
+    return [problem.summarise(restarts, sort=options.get("initial") is None) for restarts in ends]

@@ -148,6 +148,7 @@ LAB = Lab(
         "labels": "The classes, if they are kept apart: training, then test",
     },
     several=["labels"],
+    about_input=["columns", "point", "classes", "label", "min_variance"],
     presets={"syllabus": {"restarts": 1, "min_variance": 0.1}},
     report=_report,
 )

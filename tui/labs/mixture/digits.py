@@ -34,7 +34,7 @@ from inferlab.tui.labs import gaussians
 from inferlab.tui.widgets.images import strip
 
 At = Scene[Digits, int]
-_LISTED = 60  # mistakes
+_LISTED, _PICTURED = 60, 5  # mistakes
 
 
 def _counted(size: int) -> str:
@@ -137,14 +137,14 @@ def mistakes(at: At) -> Layout:
         for row in wrong
     ]
     header = ["row", "true", *(text for size in SIZES for text in (_counted(size), "margin"))]
-    first = min(at.cursor("list")[0], len(wrong) - 1) // 5 * 5  # the pictures follow the cursor in the list
-    page = wrong[first:]
+    first = min(at.cursor("list")[0], len(wrong) - 1) // _PICTURED * _PICTURED
+    page = wrong[first : first + _PICTURED]
     pictures = _gallery(
         at, list(data.test[page]), [str(row + 1) for row in page], lambda n, pixel: ("ink", page[n], pixel)
     )
     return Column(
         Pane("list", "Misclassified test rows; a margin below 0 is an error", Grid(header, rows)),
-        Pane("pictures", "What they look like", pictures, size=SIDE),
+        Pane("pictures", "Those near the cursor", pictures, size=SIDE),
     )
 
 

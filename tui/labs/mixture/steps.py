@@ -1,5 +1,6 @@
 """The views of EM itself: the two steps, the bound that they raise, and a collapse."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -107,7 +108,7 @@ def steps_caption(at: At) -> str:
 def bound(at: At) -> Layout:
     step, past = now(at), at.run.records[: at.state + 1]
     begin = at.state // 8 * 8  # the gains shrink so fast that only a few steps share a scale
-    recent = past[max(begin - 1, 0) :]
+    recent = past[max(begin - 3, 0) :]
     times = [one.iteration - (one.phase == "E") / 2 for one in recent]
     history = Chart(
         [
@@ -115,7 +116,7 @@ def bound(at: At) -> Layout:
             Series(times, [one.likelihood for one in recent], "log-likelihood", role="s0"),
         ],
         "iteration",
-        x_range=(begin / 2, begin / 2 + 4),
+        x_range=(max(begin / 2 - 1, 0), begin / 2 + 4),
         notes=[Note(time, one.bound, one.phase, "s1 bold") for time, one in zip(times, recent, strict=True)],
     )
     along, likelihoods, bounds = at.run.section(at.state, _ALONG)
@@ -267,7 +268,11 @@ def collapse(at: Race) -> Layout:
         Pane(
             f"points{side}",
             f"Simulated; {name}",
-            gaussians.scatter(data, step.model.emission, gaussians.cloud(data, step.model.responsibilities(data))),
+            dataclasses.replace(
+                gaussians.scatter(data, step.model.emission, gaussians.cloud(data, step.model.responsibilities(data))),
+                x_range=(-9, 7),
+                y_range=(-5, 9),
+            ),
         )
         for side, (name, step) in enumerate(zip(METHODS, past[-1], strict=True))
     ]
@@ -339,8 +344,7 @@ def collapse_values(at: Race) -> dict[str, Any]:
     before = past[max(guarded.iteration - 1, 0)][1]
     return {
         "widths": [_width(step.model) for step in past[-1]],
-        "plain_history": [pair[0].objective for pair in past],
-        "posterior_history": [pair[1].objective for pair in past],
+        "posterior_history": [past[0][1].objective, *guarded.history],
         "map_likelihood": guarded.log_likelihood,
         "map_prior": guarded.expectation.log_prior,
         "map_bound": lower_bound(guarded.model, problem.data, before.model.responsibilities(problem.data)),

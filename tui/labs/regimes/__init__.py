@@ -24,10 +24,10 @@ def _describe(at: survey.At) -> str:
         )
         peak = f", and is commonest in {MONTHS[values['calendar'][state].argmax()]}" if months else ""
         lines.append(
-            f"- Regime {state + 1} ({typical}) covers {values['shares'][state]:.0%} of the {at.run.unit}s, lasts "
+            f"Regime {state + 1} ({typical}) covers {values['shares'][state]:.0%} of the {at.run.unit}s, lasts "
             f"{number(values['durations'][state], 3)} at a time{peak}."
         )
-    return "\n".join(lines)
+    return "\n\n".join(lines)
 
 
 def _floor_section(session: Session) -> Section:
@@ -163,6 +163,7 @@ LAB = Lab(
         "model": "The true models: saved Gaussian HMMs, or a .mat file of them",
     },
     several=["model"],
+    about_input=["columns", "sequence", "column", "span", "first"],
     aliases={"train": "file"},
     presets={"syllabus": {"sizes": "2,4,6,8", "restarts": 1, "pseudocount": 0.001, "floor": 1e-9, "held_out": 0.2665}},
     report=_report,

@@ -71,7 +71,7 @@ def _floored(found: Learned) -> bool:
 
 
 def _series_chart(at: At) -> Chart:
-    found, window, column = shown(at), at.run.window, at.run.column
+    found, window, column = shown(at), at.run.window(at.state), at.run.column
     data, stays, means = found.data, durations(found.model), found.model.emission.rounded_means[:, column]
     rows = np.arange(window.start, window.stop)
     values, owner = data.values[rows, column], found.smoothed[rows].argmax(axis=1)
@@ -97,7 +97,7 @@ def _series_chart(at: At) -> Chart:
 
 
 def _strip(at: At) -> HeatMap:
-    found, window, cells = shown(at), at.run.window, max(at.width - _MARGIN - 5, 1)
+    found, window, cells = shown(at), at.run.window(at.state), max(at.width - _MARGIN - 5, 1)
     begins = window.start + np.arange(cells) * len(window) // cells
     ends = np.maximum(np.append(begins[1:], window.stop), begins + 1)
     values = np.array([found.smoothed[begin:end].mean(axis=0) for begin, end in zip(begins, ends, strict=True)]).T
@@ -115,7 +115,7 @@ def series(at: At) -> Layout:
     title = f"{found.data.names[at.run.column]}, by regime; the key gives each one's mean and typical stay"
     panes = [
         Pane("series", title, _series_chart(at)),
-        Pane("strip", "The probability of each regime", _strip(at), size=found.model.states + 1),
+        Pane("strip", "The probability of each regime", _strip(at), size=min(found.model.states + 1, at.height // 3)),
     ]
     return Column(*panes, *[_table(at)] * (at.height >= 2 * found.model.states + 20))
 
@@ -295,7 +295,7 @@ def values(at: At) -> dict[str, Any]:
 
 
 def page(at: At, direction: int) -> Change:
-    window = at.run.window
+    window = at.run.window(at.state)
     if window.start == 0 if direction < 0 else window.stop == len(at.run.data.values):
         raise InputError(f"this is the {'start' if direction < 0 else 'end'} of the series; w shows fewer rows")
     return Change(settings={"first": max(window.start + direction * len(window), 0) + 1})
@@ -303,7 +303,7 @@ def page(at: At, direction: int) -> Change:
 
 def widen(at: At) -> Change:
     """Show a quarter as many rows, and after the closest view all of them."""
-    window, length = at.run.window, len(at.run.data.values)
+    window, length = at.run.window(at.state), len(at.run.data.values)
     return Change(settings={"span": len(window) // 4 if len(window) >= 200 else length, "first": window.start + 1})
 
 
