@@ -23,14 +23,21 @@ _scratch = threading.local()
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def _compiled(function: _Function, **options: Any) -> _Function:
+    try:
+        return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    except RuntimeError:  # neither the installation nor the user's home can be written to
+        return cast(_Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk, release the GIL, and divide by zero as NumPy does."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def borrowing(function: _Function) -> _Function:
     """A `kernel` that allocates nothing, so it need not count references: with many arrays, that is most of a call."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return _compiled(function, _nrt=False)
 
 
 def inlined(function: _Function) -> _Function:
