@@ -14,7 +14,6 @@ def private_home(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr("inferlab.core.experiments.hmm.latest", {})
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
-    monkeypatch.setenv("PYTHONUTF8", "1")
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.chdir(tmp_path)
 

@@ -34,10 +34,9 @@ _EVERYTHING = _Folding(_SYMBOLS)
 
 
 def utf8_terminal() -> bool:
-    """Whether the user's locale is UTF-8. Python turns on its UTF-8 mode just when it finds the C locale."""
-    forced = sys.flags.utf8_mode and "PYTHONUTF8" not in os.environ and sys.version_info < (3, 15)
-    named = os.environ.get("LC_ALL") or os.environ.get("LC_CTYPE") or os.environ.get("LANG") or ""
-    return sys.platform == "win32" or (not forced and "utf" in named.lower())
+    """Whether the user's locale is UTF-8. LC_CTYPE=C.UTF-8 does not count: Python sets that itself in the C locale."""
+    own = os.environ.get("LC_CTYPE", "").replace("C.UTF-8", "")
+    return sys.platform == "win32" or "utf" in (os.environ.get("LC_ALL") or own or os.environ.get("LANG", "")).lower()
 
 
 def to_ascii(text: str, everything: bool = True) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import os
 import sys
 from collections.abc import Mapping
@@ -112,4 +113,6 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # Work is spread over our own threads. Left alone, BLAS would start one for every core of a shared machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that cannot spell a name in the user's file
     sys.exit(run())
