@@ -13,7 +13,7 @@ from inferlab.core.arrays import Array, Bools, Floats, Ints, frozen, unchecked
 from inferlab.core.emissions import gaps, moments
 from inferlab.core.emissions.base import Emission
 from inferlab.core.emissions.moments import Moments, Normals, diagonals, matrices, outer
-from inferlab.core.emissions.scale import Prior, Scale, clusters, raised
+from inferlab.core.emissions.scale import STRONGEST_PRIOR, Prior, Scale, clusters, raised
 from inferlab.core.errors import InputError, require_memory, unknown
 
 COVARIANCES = ("full", "diagonal", "tied", "spherical")
@@ -40,6 +40,12 @@ def rows_of(observations: Any) -> Floats:
         row, column = np.argwhere(np.abs(data) > LARGEST)[0]
         raise InputError(f"row {row + 1} holds {data[row, column]:g}, too large to square; mark it missing, or rescale")
     return data
+
+
+def listed(noun: str, states: Ints) -> str:
+    """As in "states 0, 2", with a long list cut short."""
+    more = f" and {len(states) - 8:,} more" * (len(states) > 8)
+    return f"{noun}{'s' * (len(states) > 1)} {', '.join(map(str, states[:8]))}{more}"
 
 
 def _shape(covariance: str) -> str:
@@ -141,8 +147,10 @@ class Gaussian(Emission):
         """
         if others:
             raise InputError(f"{', '.join(others)} does not apply to Gaussian emissions; leave it out")
-        if not 0 <= prior < math.inf:
-            raise InputError(f"the prior must be a number of imaginary rows, at least 0, not {prior}")
+        if not 0 <= prior <= STRONGEST_PRIOR:
+            raise InputError(
+                f"the prior must be a number of imaginary rows, from 0 to {STRONGEST_PRIOR:g}, not {prior}"
+            )
         scale = Scale.of(data, self.names)
         least = scale.floor(floor, min_variance)
         least = np.full_like(least, least.min()) if self.covariance == "spherical" else least
@@ -267,11 +275,10 @@ class Gaussian(Emission):
         parts = []
         for column in np.flatnonzero(resting.any(axis=0)):
             states = np.flatnonzero(resting[:, column])
-            which = f"{noun}{'s' * (len(states) > 1)} {', '.join(map(str, states))}"
-            which = f"every {noun}" if len(states) == self.states else which
+            which = f"every {noun}" if len(states) == self.states else listed(noun, states)
             parts.append(f"{self.names[column]} (sd {math.sqrt(self.floor[column]):.3g}) in {which}")
-        listed = "; ".join(parts[:4]) + f"; and {len(parts) - 4} more columns" * (len(parts) > 4)
-        return [f"the likelihood depends on the variance floor, which holds up {listed}"]
+        named = "; ".join(parts[:4]) + f"; and {len(parts) - 4} more columns" * (len(parts) > 4)
+        return [f"the likelihood depends on the variance floor, which holds up {named}"]
 
     def sample(self, states: Ints, generator: np.random.Generator) -> Array:
         require_memory(32 * len(states) * self.width, f"a sample of {len(states):,} rows", "ask for fewer")

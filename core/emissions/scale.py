@@ -13,6 +13,7 @@ from inferlab.core.errors import InputError
 
 FLOOR = 1e-6
 LOWEST_FLOOR = 1e-12
+STRONGEST_PRIOR = 1e12
 _SAMPLE = 4000
 _MEAN_WEIGHT = 0.01  # of the prior on a mean, beside that on a covariance
 

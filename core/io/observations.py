@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from inferlab.core.arrays import Array, Ints
+from inferlab.core.arrays import Array, Floats, Ints
 from inferlab.core.errors import InputError
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.tables import Table
@@ -107,6 +107,8 @@ class Selection:
         """The same choice among the columns of another table."""
         trained, sequence = self.columns, self.sequence or SEQUENCE
         alike = len(table.names) == len(trained.header)
+        if not self.sequence and SEQUENCE in trained.header:  # it meant something else, such as a packet's number
+            return type(self)(Columns(trained.find(table), table.names, table.named), self.symbols)
         if alike and sequence in trained.header and not (trained.named and table.named):
             sequence = table.names[trained.header.index(sequence)]
         parted = sequence if sequence in table.names else None
@@ -122,6 +124,17 @@ class Selection:
         return Rows(table, used, symbols_in(table, used[0]) if self.symbols else table.numbers(used), self.sequence)
 
 
+def usual_sequence(table: Table, wanted: Sequence[str] | str | None, known: str | None = None) -> str | None:
+    """The column named SEQUENCE, as `sample` writes it, unless it has another use or does not group the rows."""
+    if SEQUENCE not in table.names or SEQUENCE in (
+        known and table.find(known),
+        *(table.select(wanted) if wanted else ()),
+    ):
+        return None
+    names = set(symbols_in(table, SEQUENCE))
+    return SEQUENCE if None not in names and 2 * len(names) <= len(table) else None
+
+
 def choose(
     table: Table,
     wanted: Sequence[str] | str | None,
@@ -135,7 +148,7 @@ def choose(
     Unless `emission` settles it, one column of text or of a few whole numbers holds symbols.
     """
     sequence, known = (table.find(name) if name else None for name in (sequence, known))
-    used = table.select(wanted) if wanted else _default_columns(table, (sequence, known), emission, note)
+    used = table.select(wanted) if wanted else _default_columns(table, sequence, known, emission, note)
     roles = [*used, *filter(None, (sequence, known))]
     if twice := [name for name in roles if roles.count(name) > 1]:
         raise InputError(f"column {twice[0]} is given twice; name each column once")
@@ -150,12 +163,15 @@ def choose(
 
 
 def _default_columns(
-    table: Table, taken: Sequence[str | None], emission: str | None, note: Callable[[str], None]
+    table: Table, sequence: str | None, known: str | None, emission: str | None, note: Callable[[str], None]
 ) -> tuple[str, ...]:
-    numeric = [name for name in table.numeric if name not in (*taken, SEQUENCE)]
+    taken = sequence, known, SEQUENCE
+    numeric = [name for name in table.numeric if name not in taken]
     texts = [name for name, kind in table.kinds.items() if kind == "text" and name not in (*taken, table.label)]
+    order = np.argsort(table.text(sequence), kind="stable") if sequence else np.arange(len(table))
     # A lone column that numbers the rows, as in day,weather, is no measurement.
-    counts = len(numeric) == 1 and bool((np.diff(table.parse(numeric[0])[0]) == 1).all())
+    lone = table.parse(numeric[0])[0] if len(numeric) == 1 else None
+    counts = lone is not None and (bool((np.diff(lone) == 1).all()) or _counts_steps(lone[order]))
     if emission != "gaussian" and texts and (not numeric or counts or emission == "categorical"):
         if len(texts) > 1:
             raise InputError(
@@ -164,11 +180,20 @@ def _default_columns(
         return tuple(texts)
     if not numeric:
         raise InputError(f"{table.source} has no column of measurements; name one with --columns, or see --delimiter")
-    sparse = [name for name in numeric if np.isnan(table.parse(name)[0]).mean() > 0.5]
-    if 0 < len(sparse) < len(numeric):
-        note(f"left out as more than half empty, unless named in --columns: {', '.join(sparse)}")
-        return tuple(name for name in numeric if name not in sparse)
+    for reason, unfit in (
+        ("more than half empty", lambda name: np.isnan(table.parse(name)[0]).mean() > 0.5),
+        ("only counting the steps", lambda name: _counts_steps(table.parse(name)[0][order])),
+    ):
+        if 0 < len(left_out := list(filter(unfit, numeric))) < len(numeric):
+            note(f"left out as {reason}, unless named in --columns: {', '.join(left_out)}")
+            numeric = [name for name in numeric if name not in left_out]
     return tuple(numeric)
+
+
+def _counts_steps(values: Floats) -> bool:
+    """Whether a column goes up by one at each row, apart from going back to where it began."""
+    rising, again = np.diff(values) == 1, values[1:] == values[0]
+    return bool(len(values) >= _FEW_VALUES and (rising | again).all() and rising.mean() > 0.75)
 
 
 def _looks_symbolic(table: Table, name: str) -> bool:

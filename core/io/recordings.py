@@ -135,7 +135,8 @@ def read(
         note(f"{file.name}: {len(sets)} data sets of {len(sets[0].names)} columns.")
         return sets
     table = _table(content, file.name, reading, note)
-    selection = observations.choose(table, columns, sequence or None, emission="gaussian", note=note)
+    parted = sequence or observations.usual_sequence(table, columns)
+    selection = observations.choose(table, columns, parted, emission="gaussian", note=note)
     rows = selection.rows(table)
     note(f"{rows.describe()}.")
     names = rows.titles

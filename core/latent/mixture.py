@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike
 
 from inferlab.core import em
 from inferlab.core.arrays import Floats, Ints, distributions, log, log_dirichlet, reestimate, unchecked
-from inferlab.core.emissions.gaussian import Gaussian, rows_of
+from inferlab.core.emissions.gaussian import Gaussian, listed, rows_of
 from inferlab.core.emissions.moments import outer
-from inferlab.core.emissions.scale import raised
+from inferlab.core.emissions.scale import STRONGEST_PRIOR, raised
 from inferlab.core.errors import InputError, require_memory
 from inferlab.core.io import models
 
 RESTARTS = 4
+MAX_COMPONENTS = 4096
 _NEGLIGIBLE = -300.0  # a share with a log below this is 0, which keeps later products out of the subnormal range
 _SMALLEST = np.exp(_NEGLIGIBLE)
 
@@ -143,6 +144,18 @@ def load(path: str | PathLike[str]) -> Mixture:
 
 
 @dataclass(frozen=True)
+class Fit(em.Fit[Mixture]):
+    """A collapsed component has as much likelihood as the floor allows, which says nothing about the data."""
+
+    collapse_gain: float = 0.0  # how much of the log-likelihood would go if such components were as wide as the rest
+
+
+def best(fits: Iterable[Fit]) -> Fit:
+    """The one with the largest BIC, not counting what any gained by collapsing."""
+    return max(fits, key=lambda fit: fit.bic - fit.collapse_gain)
+
+
+@dataclass(frozen=True)
 class Update:
     """The statistics of an E step, reduced to the model that they lead to, so that no run holds an (N, K) table."""
 
@@ -183,6 +196,8 @@ class Clustering:
         """Random models to start from. One component has one optimum, and needs no restarts."""
         if not isinstance(components, int | np.integer) or components < 1:
             raise InputError(f"components must be a whole number from 1, not {components}")
+        if components > MAX_COMPONENTS:
+            raise InputError(f"a mixture may have up to {MAX_COMPONENTS:,} components, not {components:,}; use fewer")
         if components > self.observations:
             raise InputError(f"{components} components need as many rows, and there are {self.observations}; use fewer")
         require_memory(32 * self.observations * components, f"fitting {components} components", "use fewer")
@@ -196,22 +211,41 @@ class Clustering:
         few = model.weights * self.observations < needed + 0.5
         return np.flatnonzero(few & model.emission.on_floor().any(axis=1) & (model.emission.covariance != "tied"))
 
-    def summarise(self, restarts: Sequence[em.Step[Mixture]], sort: bool = True) -> em.Fit[Mixture]:
+    def collapse_gain(self, model: Mixture) -> float:
+        """The log-likelihood that is lost by giving collapsed components the average covariance of the others.
+
+        One that holds a distant outlier is still worth a great deal after that. One around ordinary rows is not.
+        """
+        if not len(collapsed := self.collapsed(model)):
+            return 0.0
+        others, covariances = model.weights.copy(), model.covariances.copy()
+        others[collapsed] = 0
+        usual = np.average(covariances, axis=0, weights=others) if others.any() else self.pooled.covariances[0]
+        covariances[collapsed] = usual
+        widened = Mixture(model.weights, Gaussian(model.means, covariances))
+        return max(model.log_likelihood(self.data) - widened.log_likelihood(self.data), 0.0)
+
+    def summarise(self, restarts: Sequence[em.Step[Mixture]], sort: bool = True) -> Fit:
         """The best restart that did not collapse, if there is one, with its components from heaviest to lightest."""
         sound = [step for step in restarts if not len(self.collapsed(step.model))] or restarts
         model = em.best(sound).model
         model = model.reordered(np.argsort(-model.weights, kind="stable")) if sort else model
         counts = model.weights * self.observations
-        notes = [f"component {k} is unused; try fewer components" for k in np.flatnonzero(counts < 1e-3)]
-        notes += [
-            f"component {k} has collapsed onto {counts[k]:.0f} of the rows; try fewer components, or a prior"
-            for k in self.collapsed(model)
-            if counts[k] >= 1e-3
-        ]
+        unused, notes = np.flatnonzero(counts < 1e-3), []
+        if len(unused):
+            notes.append(
+                f"{listed('component', unused)} {'are' if len(unused) > 1 else 'is'} unused; try fewer components"
+            )
+        if len(spikes := np.setdiff1d(self.collapsed(model), unused)):
+            notes.append(
+                f"{listed('component', spikes)} {'have' if len(spikes) > 1 else 'has'} collapsed onto "
+                f"{counts[spikes].sum():.0f} of the rows; try fewer components, or a prior"
+            )
         if em.best(sound) is not em.best(restarts):
             notes.append("a restart that scored higher by collapsing onto a few rows was set aside")
         fitted = em.summarise(self, sound, model, model.parameter_count, notes + model.emission.notes("component"))
-        return dataclasses.replace(fitted, restart_objectives=tuple(step.objective for step in restarts))
+        fitted = dataclasses.replace(fitted, restart_objectives=tuple(step.objective for step in restarts))
+        return Fit(**vars(fitted), collapse_gain=self.collapse_gain(model))
 
 
 def prepare(x: Any, *, initial: Mixture | None = None, pseudocount: float | None = None, **options: Any) -> Clustering:
@@ -233,8 +267,8 @@ def prepare(x: Any, *, initial: Mixture | None = None, pseudocount: float | None
         pooled = initial.emission.bounded(data, **options) if options else initial.emission.adapted(data)
     if pseudocount is None:
         pseudocount = pooled.prior.strength if pooled.prior else 0.0
-    if not 0 <= pseudocount < math.inf:
-        raise InputError(f"pseudocount must be at least 0, not {pseudocount}")
+    if not 0 <= pseudocount <= STRONGEST_PRIOR:
+        raise InputError(f"pseudocount must be from 0 to {STRONGEST_PRIOR:g}, not {pseudocount}")
     return Clustering(data, pooled, pseudocount)
 
 
@@ -259,7 +293,7 @@ def _plan(
     return problem, groups, em.Stopping(max_iterations, tolerance)
 
 
-def fit(x: Any, components: int | None = None, **options: Any) -> em.Fit[Mixture]:
+def fit(x: Any, components: int | None = None, **options: Any) -> Fit:
     """EM from several k-means starts in parallel, or from the model `initial`.
 
     covariance                   "full", "diagonal", "tied" or "spherical"
@@ -286,7 +320,7 @@ def sweep(
     jobs: int | None = None,
     progress: em.Progress | None = None,
     **options: Any,
-) -> list[em.Fit[Mixture]]:
+) -> list[Fit]:
     """What `fit` gives for each number of components, with all sizes and restarts sharing one pool."""
     problem, groups, stopping = _plan(x, components, **options)
     ends = em.climb(problem, groups, stopping, executor, jobs, progress)

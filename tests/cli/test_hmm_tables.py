@@ -150,3 +150,21 @@ def test_a_noaa_download(cli):
 def test_bad_input(cli, line, message):
     assert message in cli("fit", "hmm", *line.split(), "--save", "m.json").error
     assert not Path("m.json").exists()
+
+
+@pytest.mark.parametrize(("per_sequence", "sequences"), [(20, 3), (1, 1)])
+def test_fit_and_score_read_a_sequence_column_alike(cli, per_sequence, sequences):
+    """One that differs in every row numbers the rows, and parts nothing."""
+    values = np.random.default_rng(0).normal(size=60) + 5 * (np.arange(60) // 10 % 2)
+    Path("runs.csv").write_text("x,sequence\n" + "".join(f"{x},{i // per_sequence}\n" for i, x in enumerate(values)))
+    [fit] = cli("fit", "hmm", "runs.csv", "--states", "2", "--save", "runs.json", "--json").json["fits"]
+    scored = cli("score", "runs.json", "runs.csv", "--json").json
+    assert scored["sequences"] == sequences and scored["log_likelihood"] == pytest.approx(fit["log_likelihood"])
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_a_step_counter_is_no_measurement(cli, interleaved):
+    places = sorted(((who, t) for who in "ab" for t in range(20)), key=lambda place: place[interleaved])
+    lines = [f"{who},{t},{x}" for (who, t), x in zip(places, np.random.default_rng(0).normal(size=40), strict=True)]
+    result = cli("fit", "hmm", "--states", "1", "--sequence", "who", "--json", stdin="\n".join(["who,frame,x", *lines]))
+    assert result.json["model"]["emission"]["columns"] == ["x"] and "counting the steps" in result.err

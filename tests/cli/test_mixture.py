@@ -53,8 +53,24 @@ def test_score_decode_and_sample(cli):
         ("-k 151", "there are 150"),
         ("--columns name", "line 2"),
         ("--prior -1", "prior"),
+        ("--prior 1e308", "prior"),
+        ("-k 1000000", "up to 4,096"),
         ("--floor .1 --min-variance 1", "not both"),
     ],
 )
 def test_bad_input(cli, line, message):
     assert message in cli("fit", "mixture", "points.csv", *line.split()).error
+
+
+def test_a_small_table_is_not_split_into_spikes(cli):
+    x = np.random.default_rng(4).normal(size=(30, 2)) + 6 * (np.arange(30) > 15)[:, None]
+    np.savetxt("small.csv", x, delimiter=",")
+    result = cli("fit", "mixture", "small.csv", "-k", "2,6", "--save", "m.json", "--json")
+    two, six = result.json["fits"]
+    assert six["bic"] > two["bic"] > six["bic"] - six["collapse_gain"]
+    assert result.json["best_bic"] == mixture.load("m.json").components == 2 and "only by collapsing" in result.err
+
+
+def test_a_wild_value_gives_a_short_score(cli):
+    cli("fit", "mixture", "points.csv", "-k", "1", "--save", "m.json")
+    assert max(map(len, cli("score", "m.json", stdin="x,y\n1e99,1\n2,3\n").out.splitlines())) < 40

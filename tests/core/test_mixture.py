@@ -90,3 +90,32 @@ def test_a_saved_model_is_the_same_model():
     loaded = mixture.load("model.json")
     assert loaded.log_likelihood(X) == model.log_likelihood(X)
     assert (loaded.emission.columns, loaded.parameter_count) == (("a", "b"), 9)
+
+
+def test_a_size_does_not_win_by_collapsing():
+    x = np.random.default_rng(0).normal(size=(30, 2)) + 6 * (np.arange(30) > 15)[:, None]
+    sound, spiked = (
+        mixture.fit(x, 2),
+        mixture.fit(
+            x, initial=mixture.Mixture([0.4, 0.4, 0.1, 0.1], Gaussian([[0, 0], [6, 6], *x[:2]], [1, 1, 1e-3, 1e-3]))
+        ),
+    )
+    assert sound.collapse_gain == 0 and spiked.bic > sound.bic
+    assert mixture.best([sound, spiked]) is sound
+
+
+def test_a_component_for_a_distant_outlier_still_wins():
+    x = np.random.default_rng(0).normal(size=(100, 2)) + 8 * (np.arange(100) % 2)[:, None]
+    x[0] = 1e4, -1e4
+    best = mixture.best(mixture.sweep(x, [1, 2, 3]))
+    assert best.model.components == 3 and best.collapse_gain > 0
+
+
+def test_units_offsets_and_threads_do_not_matter():
+    x = np.random.default_rng(1).normal(size=(200, 2)) + 5 * (np.arange(200) % 3 == 0)[:, None]
+    plain = mixture.fit(x, 2, jobs=1)
+    assert mixture.fit(x, 2, jobs=4).history == plain.history
+    moved = x * [1e-9, 10] + [0, 1e9]
+    np.testing.assert_allclose(
+        mixture.fit(moved, 2).model.responsibilities(moved), plain.model.responsibilities(x), atol=1e-6
+    )

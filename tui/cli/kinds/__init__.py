@@ -28,17 +28,23 @@ def use(verb: str, path: str, **given: Any) -> None:
     action(saved, **given)
 
 
+def _fixed(score: float, places: int = 4) -> str:
+    """One wild value can give a score hundreds of digits long."""
+    return f"{score:,.{places}f}" if abs(score) < 1e12 else f"{score:.4e}"
+
+
 def print_fits(
     size: str,
     sizes: Sequence[int],
     fits: "Sequence[em.Fit[Any]]",
     tests: Sequence[tuple[float, int]],
     as_json: bool,
+    collapse_gains: Sequence[float] = (),
     **extra: Any,
 ) -> None:
     """Fits of several sizes. `tests` has each one's held-out log-likelihood and number of observations, if any.
 
-    `extra` goes into the JSON.
+    `collapse_gains` do not count towards being the best. `extra` goes into the JSON.
     """
     rows: list[dict[str, Any]] = [
         {
@@ -51,22 +57,27 @@ def print_fits(
     ]
     for row, (total, count) in zip(rows, tests, strict=False):
         row.update(test_log_likelihood=total, test_observations=count)
+    for row, gain in zip(rows, collapse_gains, strict=False):
+        row.update(collapse_gain=gain)
     for count, fit in zip(sizes, fits, strict=True):
         capped = ["stopped at the cap while still improving; raise --max-iterations"] * (fit.stop_reason != "converged")
         for text in (*capped, *fit.notes):
-            output.note(f"{count} {size}: {text}")
-    best = {name: max(rows, key=lambda row: row[name])[size] for name in ("aic", "bic")}
+            output.note(f"{count} {size if count > 1 else size.removesuffix('s')}: {text}")
+    best = {name: max(rows, key=lambda row: row[name] - row.get("collapse_gain", 0))[size] for name in ("aic", "bic")}
+    for name in best:
+        if (top := max(rows, key=lambda row: row[name])[size]) != best[name]:
+            output.note(f"{top} {size} have the largest {name.upper()} only by collapsing, so {best[name]} is chosen.")
     if as_json:
         output.print_json({"fits": rows, "best_aic": best["aic"], "best_bic": best["bic"], **extra})
         return
     lines = [
         [
             str(row[size]),
-            f"{row['log_likelihood']:,.1f}",
-            f"{row['log_likelihood'] / row['observations']:.4f}",
-            *([f"{row['test_log_likelihood'] / row['test_observations']:.4f}"] if tests else []),
+            _fixed(row["log_likelihood"], 1),
+            _fixed(row["log_likelihood"] / row["observations"]),
+            *([_fixed(row["test_log_likelihood"] / row["test_observations"])] if tests else []),
             f"{row['parameters']:,}",
-            *(f"{'*' * (best[name] == row[size])}{row[name]:,.1f}" for name in best),
+            *("*" * (best[name] == row[size]) + _fixed(row[name], 1) for name in best),
             f"{row['iterations']:,}",
         ]
         for row in rows
@@ -85,5 +96,5 @@ def print_score(total: float, observations: int, baseline: float, described: str
         output.print_json({**scores, "observations": observations, **counts})
         return
     rows = [(name, f"{count:,}") for name, count in {"observations": observations, **counts}.items()]
-    rows += [("per observation", f"{each:.4f}"), (described, f"{plain:.4f}")]
-    output.print_table(["log-likelihood", f"{total:,.4f}"], rows, left=[0])
+    rows += [("per observation", _fixed(each)), (described, _fixed(plain))]
+    output.print_table(["log-likelihood", _fixed(total)], rows, left=[0])

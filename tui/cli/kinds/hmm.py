@@ -73,14 +73,14 @@ def command(
     data = _read(file, test, reading, start, chosen, gaussian)
     fits = _fit(data, states, start, how)
     best = max(fits, key=lambda fit: fit.bic).model
-    if save:
-        models.save(best, save, data.input, overwrite)
-        output.note(f"Saved the model with {best.states} state{'s' * (best.states > 1)} as {save}.")
     tests = []
     if data.held:
         x = data.held(best)
         count = baum_welch.prepare(x, initial=best).observations
         tests = [(fit.model.log_likelihood(x), count) for fit in fits]
+    if save:
+        models.save(best, save, data.input, overwrite)
+        output.note(f"Saved the model with {best.states} state{'s' * (best.states > 1)} as {save}.")
     measured = isinstance(best.emission, Gaussian)
     extra = {"model": best.to_json()} if measured else {}
     kinds.print_fits("states", [fit.model.states for fit in fits], fits, tests, as_json, **extra)
@@ -156,6 +156,7 @@ def _table(
         emission = "categorical" if trained.symbols else "gaussian"
         if "covariance" in gaussian:
             raise InputError("--initial already settles the form of the covariances; leave --covariance out")
+    sequence = sequence or observations.usual_sequence(table, columns, known)
     selection = observations.choose(
         table, columns, sequence, known, emission or ("gaussian" if gaussian else None), output.note
     )

@@ -53,12 +53,14 @@ def command(
     with output.em_progress() as progress:
         names = rows.names if table.named else None
         fits = mixture.sweep(rows.values, sizes, columns=names, progress=progress, **gaussian, **how)
-    best = max(fits, key=lambda fit: fit.bic).model
+    best = mixture.best(fits).model
     tests = [(fit.model.log_likelihood(held.values), _observed(best, held)) for fit in fits] if held else []
     if save:
         models.save(best, save, selection.to_json(), overwrite)
         output.note(f"Saved the model with {best.components} component{'s' * (best.components > 1)} as {save}.")
-    kinds.print_fits("components", sizes, fits, tests, as_json, model=best.to_json())
+    kinds.print_fits(
+        "components", sizes, fits, tests, as_json, [fit.collapse_gain for fit in fits], model=best.to_json()
+    )
     if not as_json:
         leading = {"component": list(map(str, range(best.components))), "weight": [f"{w:.1%}" for w in best.weights]}
         tabular.print_gaussians(best.emission, leading)

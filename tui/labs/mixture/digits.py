@@ -151,9 +151,8 @@ def mistakes(at: At) -> Layout:
 def mistakes_caption(at: At) -> str:
     one, two = (set(found.wrong.tolist()) for found in at.run.classifiers())
     return (
-        f"A second component mends {len(one - two)} and spoils {len(two - one)}; {len(one & two)} stay wrong. A "
-        "margin is the "
-        "true class's log-likelihood less its rival's: Enter shows what lost it."
+        f"A second component mends {len(one - two)} of the errors, keeps {len(one & two)} and adds {len(two - one)}. "
+        "A margin is the true class's log-likelihood less its rival's; Enter shows why."
     )
 
 

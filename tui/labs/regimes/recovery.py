@@ -112,7 +112,7 @@ def likelihoods(at: At) -> Layout:
         for n, one in enumerate(_all(at), start=1)
     ]
     chart = Chart(curves, "iteration", x_range=(0, max(-(-at.run.position(at.state) // 20) * 20, 20)))
-    title = f"{_kind(at)}: log-likelihood under each model; ★ is a row's best"
+    title = f"{_kind(at)}: log-likelihood under each model; ★ is the best of its kind"
     return Column(
         Pane("scores", title, Grid(header, rows), size=len(rows) + 1), Pane("curves", "Training, nats a step", chart)
     )
