@@ -25,13 +25,23 @@ if TYPE_CHECKING:
 Entry = tuple[str, Any, str]  # a palette command: its name, what it calls, and its help
 
 
+class _Harmless(LineFilter):
+    """No widget, ours or a library's, may pass on an escape sequence, such as one in a file's name."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [segment._replace(text=glyph_sets.without_controls(segment.text)) for segment in segments]
+
+
 class _Ascii(LineFilter):
     def __init__(self) -> None:
         super().__init__()
         self._everything = not glyph_sets.utf8_terminal()
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        return [Segment(glyph_sets.to_ascii(text, self._everything), *rest) for text, *rest in segments]  # type: ignore[arg-type]
+        return [segment._replace(text=glyph_sets.to_ascii(segment.text, self._everything)) for segment in segments]
+
+
+_HARMLESS = _Harmless()
 
 
 class InferlabApp(App[None]):
@@ -56,7 +66,7 @@ class InferlabApp(App[None]):
         return HomeScreen()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *[self._ascii] * (self.glyphs == "ascii")]
+        return [*super().get_line_filters(), _HARMLESS, *[self._ascii] * (self.glyphs == "ascii")]
 
     def on_mount(self) -> None:
         if not self.is_headless and hasattr(signal, "SIGHUP"):

@@ -44,6 +44,11 @@ def to_ascii(text: str, everything: bool = True) -> str:
     return text if text.isascii() else text.translate(_EVERYTHING if everything else _SYMBOLS)
 
 
+def without_controls(text: str) -> str:
+    """For text that is already laid out, where a control character was given no width."""
+    return _UNSAFE.sub("", text)
+
+
 def safe(text: str) -> str:
     """Text with each control character replaced, so that a terminal shows it and never acts on it."""
     return _UNSAFE.sub(lambda found: " " if found[0] in "\t\n" else "\ufffd", text)

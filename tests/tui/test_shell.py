@@ -104,6 +104,15 @@ async def test_open_a_file_with_the_picker():
         assert "t=5" not in await app.until("4 symbols in 1 sequence")
 
 
+async def test_the_picker_shows_strange_names_as_text(monkeypatch):
+    Path("[b]in").mkdir()
+    Path("[b]in/[red]a\x1b]0;title\x07.txt").touch()
+    monkeypatch.chdir("[b]in")
+    async with running("sprt", paused=True) as app:
+        await app.press("o")
+        assert "\x1b" not in await app.until("[red]a") and "[b]in" in await app.until("[b]in", seconds=5)
+
+
 async def test_the_mouse():
     async with running("messages", step=4) as app:
         await app.pilot.click(offset=(14, 7), times=2)

@@ -14,4 +14,5 @@ class FilePicker(FileOpen):
     """Starts in the box for a path, since over SSH typing one is usually quickest."""
 
     def on_mount(self) -> None:
+        self.query_one("CurrentDirectory")._render_markup = False  # the library offers no option for it
         self.call_after_refresh(self.query_one("Input").focus)
