@@ -184,7 +184,9 @@ class Messages(Slides[Settings]):
         alphabet, inputs = self.model.emission.alphabet, self.inputs
         if inputs.file:
             recorded = models.load(inputs.model[0]).input.get("as") if inputs.model else None
-            read = symbols.read(inputs.file[0], inputs.reading, recorded or symbols.layout_for(alphabet))
+            read = symbols.read(
+                inputs.file[0], inputs.reading, recorded or symbols.layout_for(alphabet), alphabet=alphabet
+            )
             seen, unseen = symbols.conform(read.sequences[0][:MOST_STEPS], alphabet)
             if unseen == len(seen):
                 raise InputError(f"the model knows no symbol of {inputs.file[0].name}; open its model with --model")

@@ -5,12 +5,12 @@ words       prose, as one sequence of lower-case words
 characters  each line is a sequence and each character a symbol, as in DNA or coin tosses
 sequences   each line is a sequence of symbols with spaces, commas or semicolons between them
 
-Where every line holds one symbol, the lines together are one sequence.
+Where every line holds one symbol, the lines together are one sequence. `layouts` tells which a file has.
 """
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -20,14 +20,13 @@ import numpy as np
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Bools
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, text
+from inferlab.core.io import files, layouts, text
 from inferlab.core.io.files import Source
+from inferlab.core.io.layouts import Form
 from inferlab.core.io.reading import Reading
 
-MISSING = ("", "*", "?", "NA", "NaN", "nan", "N/A", "#N/A", "null")
-_SAMPLE = 50_000
 _LONGEST_SYMBOL = 10_000
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_PIECE = 2**18
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Chunk:
 class Symbols:
     layout: str
     sequences: list[Sequence[Any]]
+    skipped: str = ""
 
     @property
     def alphabet(self) -> Alphabet | None:
@@ -51,58 +51,20 @@ class Symbols:
     def describe(self) -> str:
         count, steps = len(self.sequences), sum(map(len, self.sequences))
         gaps = sum(sequence.count(None) for sequence in self.sequences if not isinstance(sequence, str))
+        different = len(set().union(*self.sequences) - {None})
         return (
-            f"{steps:,} symbols in {count:,} sequence{'s' * (count != 1)}"
-            f"{f', {gaps:,} of them missing' if gaps else ''} (--as {self.layout})"
+            f"{steps:,} symbols in {count:,} sequence{'s' * (count != 1)}, {different:,} different"
+            f"{f', {gaps:,} missing' if gaps else ''} (--as {self.layout})"
+            f"{f'; skipped {self.skipped}' if self.skipped else ''}"
         )
 
 
-def _tokens(line: str) -> list[str]:
-    """Separators at the end of a line are a spreadsheet's padding. 1.0000e+00, as MATLAB saves it, is the symbol 1."""
-    separator = next((mark for mark in ",;\t" if mark in line), None)
-    line = line.strip(" ").rstrip(" ,;\t\r")
-    return list(map(_plain, line.split(separator))) if line else []
+def layout_of(head: str, source: Source, delimiter: str | None = None) -> str:
+    """The layout of a file that begins with `head`."""
+    return layouts.guess(layouts.sample_of(head), files.suffix_of(source), delimiter)
 
 
-@lru_cache(maxsize=4096)
-def _plain(token: str) -> str:
-    token = token.strip().strip('"').strip()
-    whole = not token.isdigit() and _NUMBER.fullmatch(token) and float(token).is_integer()
-    return str(int(float(token))) if whole else token
-
-
-def guess_layout(sample: str, suffix: str = "") -> str:
-    """Tell the layout from the start of a file. "table" means a header row, or measurements."""
-    rows = [tokens for line in sample.splitlines() if (tokens := " ".join(_tokens(line)).split())]
-    tokens = [token for row in rows for token in row if token not in MISSING]
-    distinct, joined = set(tokens), "".join(tokens)
-    if not tokens:
-        return "text"
-    if all(len(row) == 1 for row in rows) and max(map(len, tokens)) > 11 and joined.isalnum():
-        return "characters"
-    if all(_NUMBER.fullmatch(token) for token in distinct):
-        return "sequences" if all(token.lstrip("-").isdigit() for token in distinct) else "table"
-    later = {token for row in rows[1:] for token in row}
-    repetitive = len(distinct) <= 40 and len(tokens) >= 2.5 * len(distinct) and not re.search("[.!]", joined)
-    headed = len(rows) > 3 and later.isdisjoint(rows[0])
-    if suffix in (".csv", ".tsv", ".dat") or repetitive or max(map(len, tokens)) == 1:
-        return "table" if headed or not (repetitive or later.issuperset(rows[0]) or len(rows) < 4) else "sequences"
-    if sum(map(str.isdigit, joined)) > sum(map(str.isalpha, joined)):
-        return "table"
-    latin = len(text.letters(joined).replace(text.SPACE, ""))
-    return "text" if 2 * latin >= sum(map(str.isalpha, joined)) else "characters"
-
-
-def _sample(head: str) -> str:
-    return head if len(head) <= _SAMPLE else head[: max(head.rfind("\n", 0, _SAMPLE), _SAMPLE // 2)]
-
-
-def layout_of(head: str, source: Source) -> str:
-    """`guess_layout` for a file that begins with `head`."""
-    return guess_layout(_sample(head), files.suffix_of(source))
-
-
-def _whole_tokens(pieces: Iterable[str], source: Source) -> Iterator[str]:
+def _whole_tokens(pieces: Iterable[str], source: Source, separator: str | None = " ") -> Iterator[str]:
     """Recut text so that no piece ends inside a symbol or a separator."""
     held = ""
     for piece in pieces:
@@ -110,8 +72,9 @@ def _whole_tokens(pieces: Iterable[str], source: Source) -> Iterator[str]:
         cut = held.rfind("\n") + 1
         if len(held) - cut > _LONGEST_SYMBOL:
             tail = held[-_LONGEST_SYMBOL:]
-            separator = r"[,;\t] *" if re.search(r"[,;\t]", tail) else r"\s"
-            starts = [found.end() for found in re.finditer(rf"{separator}(?=[^\s,;])", tail)]
+            marks = re.escape(separator or layouts.SEPARATORS)
+            gap = rf"[{marks}] *" if separator != " " and re.search(f"[{marks}]", tail) else r"\s"
+            starts = [found.end() for found in re.finditer(rf"{gap}(?=[^\s{marks}])", tail)]
             if not starts:
                 raise InputError(
                     f"{files.name_of(source)} has a symbol of over {_LONGEST_SYMBOL:,} characters; see --as"
@@ -129,15 +92,47 @@ def _one_sequence(pieces: Iterable[Sequence[Any]]) -> Iterator[Chunk]:
         yield Chunk(symbols, begins)
 
 
-def _by_line(pieces: Iterable[str], layout: str, missing: set[str], column: bool) -> Iterator[Chunk]:
+def _without_heading(pieces: Iterable[str], lines: int) -> Iterator[str]:
+    """A heading lies within the first piece, where it was found."""
+    for place, piece in enumerate(pieces):
+        yield piece if place else piece.split("\n", lines)[-1]
+
+
+def _trimmed(pieces: Iterable[str]) -> Iterator[str]:
+    """Without the white space at the ends of lines."""
+    held = ""
+    for piece in pieces:
+        whole = held + piece
+        kept = whole.rstrip(" \t")
+        held = whole[len(kept) :][:_LONGEST_SYMBOL]
+        yield "\n".join(line.rstrip(" \t") for line in kept.split("\n"))
+
+
+def _records(pieces: Iterable[str]) -> Iterator[str]:
+    """FASTA as one line for each record, without its name."""
+    held = ""
+    for piece in pieces:
+        whole = held + piece
+        held = ">" * (whole.rfind(">") > whole.rfind("\n"))
+        yield "\n".join("".join(part.split()) for part in re.split(">.*", whole))
+
+
+def _by_line(pieces: Iterable[str], form: Form, missing: set[str]) -> Iterator[Chunk]:
     inside = False  # whether the next symbol continues a sequence
+    name = form.named  # whether the next cell is the name of its line
+    split = lru_cache(maxsize=4096)(form.split) if form.column else form.split
     for piece in pieces:
         tokens: list[str] = []
         starts = []
         for place, line in enumerate(piece.split("\n")):
-            inside = inside and (column or not place)
-            if more := _split(line, layout):
-                starts += [len(tokens)] * (not inside)
+            if place:
+                inside, name = inside and form.column, form.named
+            more = split(line)
+            if more and name:
+                more, name = more[1:] or [""] * form.column, False
+            if more:
+                if not inside:
+                    starts.append(len(tokens))
                 tokens += more
                 inside = True
         if tokens:
@@ -146,56 +141,95 @@ def _by_line(pieces: Iterable[str], layout: str, missing: set[str], column: bool
             yield Chunk(tokens if missing.isdisjoint(tokens) else [None if t in missing else t for t in tokens], begins)
 
 
-def _split(line: str, layout: str) -> list[str]:
-    return list(line) if layout == "characters" else _tokens(line)
+def _form(head: str, source: Source, reading: Reading, layout: str | None, prose: str, known: Collection[str]) -> Form:
+    sample = layouts.sample_of(head)
+    if not (layout := reading.layout or layout):
+        layout = layout_of(head, source, reading.delimiter)
+        spaced = layout == "characters" and prose == "words" and sample.count(" ") > 2 * sample.count(">")
+        if layout == "text" or (spaced and not sample.isascii()):  # prose, perhaps in another script
+            layout = prose
+        elif layout == "table" and layouts.one_column(sample, reading.delimiter):
+            layout = "sequences"
+    if (
+        known
+        and layout == "sequences"
+        and not reading.layout
+        and layouts.other_columns(sample, reading.delimiter, known)
+    ):
+        raise InputError(
+            f"{files.name_of(source)} looks like a table, and the model takes symbols alone; keep just their column, "
+            "or see --as"
+        )
+    if layout == "table":
+        raise InputError(f"{files.name_of(source)} looks like a table, not symbols; say --as text or --as sequences")
+    return layouts.form_of(sample, layout, reading.delimiter, known)
+
+
+def _plain_line_ends(pieces: Iterable[str]) -> Iterator[str]:
+    return (piece.replace("\r\n", "\n").replace("\r", "\n") for piece in pieces)
 
 
 def parse(
-    pieces: Iterable[str], source: Source, reading: Reading, layout: str | None, prose: str = "text"
-) -> tuple[str, Iterator[Chunk]]:
-    """The layout, and the symbols of text that arrives in pieces.
+    pieces: Iterable[str],
+    source: Source,
+    reading: Reading,
+    layout: str | None,
+    prose: str = "text",
+    alphabet: Alphabet | None = None,
+) -> tuple[Form, Iterator[Chunk]]:
+    """The form, and the symbols of text that arrives in pieces.
 
     `layout` is the default for `reading.layout`. With neither it is guessed, and prose gets the layout `prose`.
+    A symbol of a model's `alphabet` is always a symbol, even if it is spelled like a gap or stands like a heading.
     """
-    pieces = (piece.replace("\r\n", "\n").replace("\r", "\n") for piece in pieces)
-    head = next(pieces, "")
-    pieces = itertools.chain([head], pieces)
-    sample = _sample(head)
-    if not (layout := reading.layout or layout):
-        layout = layout_of(head, source)
-        spaced = layout == "characters" and prose == "words" and " " in sample.strip()  # prose in another script
-        layout = prose if layout == "text" or spaced else layout
-    if layout == "table":
-        raise InputError(f"{files.name_of(source)} looks like a table, not symbols; say --as text or --as sequences")
-    if layout == "text":
-        return layout, _one_sequence(text.stream_letters(pieces))
-    if layout == "words":
-        return layout, _one_sequence(map(text.words, _whole_tokens(pieces, source)))
-    column = "\n" in sample and all(len(_split(line, layout)) <= 1 for line in sample.split("\n"))
-    if layout == "characters":
-        return layout, _by_line(pieces, layout, {"*", *reading.missing}, column)
-    return layout, _by_line(_whole_tokens(pieces, source), layout, {*MISSING, *reading.missing}, column)
+    pieces = _plain_line_ends(pieces)
+    head, known = next(pieces, ""), set(map(str, alphabet or ()))
+    form, pieces = _form(head, source, reading, layout, prose, known), itertools.chain([head], pieces)
+    if form.layout == "text":
+        return form, _one_sequence(text.stream_letters(pieces))
+    if form.layout == "words":
+        return form, _one_sequence(map(text.words, _whole_tokens(pieces, source)))
+    if form.bracketed:
+        pieces = (piece.translate(layouts.BRACKETS) for piece in pieces)
+    pieces = _without_heading(pieces, form.heading)
+    if form.layout == "characters":
+        pieces, gaps = _records(pieces) if form.fasta else _trimmed(pieces), {"*"}
+    else:
+        pieces, gaps = _whole_tokens(pieces, source, form.separator), set(layouts.MISSING)
+    return form, _by_line(pieces, form, (gaps - known).union(reading.missing))
 
 
-def stream(source: Source, reading: Reading, layout: str | None = None) -> tuple[str, Iterator[Chunk]]:
+def stream(
+    source: Source, reading: Reading, layout: str | None = None, alphabet: Alphabet | None = None
+) -> tuple[Form, Iterator[Chunk]]:
     """`parse` for a file or pipe, in constant memory."""
-    return parse(files.stream_text(source, reading.encoding), source, reading, layout)
+    return parse(files.stream_text(source, reading.encoding), source, reading, layout, alphabet=alphabet)
 
 
-def read(source: Source, reading: Reading, layout: str | None = None, prose: str = "text") -> Symbols:
-    return from_text(files.read_text(source, reading.encoding), source, reading, layout, prose)
+def read(
+    source: Source, reading: Reading, layout: str | None = None, prose: str = "text", alphabet: Alphabet | None = None
+) -> Symbols:
+    return from_text(files.read_text(source, reading.encoding), source, reading, layout, prose, alphabet)
 
 
 def from_text(
-    content: str, source: Source, reading: Reading, layout: str | None = None, prose: str = "text"
+    content: str,
+    source: Source,
+    reading: Reading,
+    layout: str | None = None,
+    prose: str = "text",
+    alphabet: Alphabet | None = None,
 ) -> Symbols:
-    layout, pieces = parse([content], source, reading, layout, prose)
-    chunks = list(pieces)
-    if not chunks:
-        raise InputError(f"{files.name_of(source)} has no symbols when read as {layout}; check the file, or see --as")
-    joined = chunks[0].symbols if len(chunks) == 1 else [symbol for chunk in chunks for symbol in chunk.symbols]
+    pieces = (content[at : at + _PIECE] for at in range(0, len(content), _PIECE))
+    form, found = parse(pieces, source, reading, layout, prose, alphabet)
+    if not (chunks := list(found)):
+        name = files.name_of(source)
+        raise InputError(f"{name} has no symbols when read as {form.layout}; check the file, or see --as")
+    parts: list[Any] = [chunk.symbols for chunk in chunks]
+    joined = "".join(parts) if form.layout == "text" else list(itertools.chain.from_iterable(parts))
     starts = np.flatnonzero(np.concatenate([chunk.begins for chunk in chunks])).tolist()
-    return Symbols(layout, [joined[begin:end] for begin, end in itertools.pairwise([*starts, len(joined)])])
+    sequences: list[Sequence[Any]] = [joined[begin:end] for begin, end in itertools.pairwise([*starts, len(joined)])]
+    return Symbols(form.layout, sequences, form.skipped)
 
 
 def layout_for(alphabet: Alphabet) -> str | None:
@@ -205,9 +239,14 @@ def layout_for(alphabet: Alphabet) -> str | None:
     return None if all(len(str(symbol)) == 1 for symbol in alphabet) else "sequences"
 
 
+@lru_cache(maxsize=4)
+def _spellings(alphabet: Alphabet) -> dict[str, Any]:
+    return {spell(str(symbol)): symbol for spell in (layouts.plain, str) for symbol in alphabet}
+
+
 def conform(symbols: Sequence[Any], alphabet: Alphabet) -> tuple[Sequence[Any], int]:
     """Symbols read from a file as the alphabet spells them, and how many it lacks. Those become missing steps."""
     if isinstance(symbols, str) and alphabet == text.LETTERS:
         return symbols, 0
-    conformed = list(map({str(symbol): symbol for symbol in alphabet}.get, symbols))
+    conformed = list(map(_spellings(alphabet).get, symbols))
     return conformed, conformed.count(None) - (0 if isinstance(symbols, str) else symbols.count(None))

@@ -46,5 +46,7 @@ def letters(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words in any script, with their inner apostrophes."""
-    return re.findall(r"[^\W_]+(?:'[^\W_]+)*", unicodedata.normalize("NFC", text).lower().replace("’", "'"))
+    """Lower-case words in any script, with their inner apostrophes. 3,000 and 2.5 are one word each."""
+    return re.findall(
+        r"[^\W_]+(?:(?:'|(?<=\d)[,.](?=\d))[^\W_]+)*", unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    )

@@ -1,10 +1,12 @@
 import gzip
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from inferlab.core.alphabet import Alphabet
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, symbols, text
+from inferlab.core.io import bundled, files, symbols, text
 from inferlab.core.io.reading import Reading
 
 
@@ -29,6 +31,102 @@ def read(content, name="file.txt", **how):
 )
 def test_layout_is_told_from_the_file(content, layout, sequences):
     assert read(content) == (layout, sequences)
+
+
+ROWS = [list("1121"), list("22122"), list("121"), list("2211")]
+SKY = ["sun", "rain", "rain", "sun", "fog", "sun", "sun", "rain"]
+PAGES = np.random.default_rng(0).integers(90, size=(60, 20))
+
+
+def lines(rows, separator=" ", each="{}"):
+    return "".join(separator.join(map(each.format, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "content, sequences",
+    [
+        *((lines(ROWS, separator), ROWS) for separator in ("\t", "|", ", ", " , ", " ; ")),
+        (lines(ROWS, ",", '"{}"'), ROWS),
+        ("# tosses, one run a line\n" + lines(ROWS), ROWS),
+        ("Coin tosses\n\n" + lines(ROWS), ROWS),
+        ("t1,t2,t3,t4,t5\n" + lines(ROWS, ","), ROWS),
+        (lines(([f"run{k}", *row] for k, row in enumerate(ROWS)), ","), ROWS),
+        (lines([k + 1, *row] for k, row in enumerate(ROWS)), ROWS),
+        (str(ROWS), ROWS),
+        ("[1 1 2\n 1]", ROWS[:1]),
+        (lines(ROWS, ""), ROWS),
+        ("HTTHT \nHHT\t\n", [list("HTTHT"), list("HHT")]),
+        ("My reads\nACGTACGTACGTAA\nGGCATTAGGCATCA\n", [list("ACGTACGTACGTAA"), list("GGCATTAGGCATCA")]),
+        (">one gene\nACGT\nAC\n>another\nGG\n", [list("ACGTAC"), list("GG")]),
+        ("sun rain rain sun", [SKY[:4]]),
+        ("weather today\n" + "\n".join(SKY), [SKY]),
+        ("day,sky\n" + lines(enumerate(SKY), ","), [SKY]),
+        (lines(enumerate(SKY), ",").replace(",", "-Jan-2020,"), [SKY]),
+        ("no\nyes\nyes\nyes\nyes\n", [["no"] + ["yes"] * 4]),
+        ("thunderstorm\nsun\n" * 4, [["thunderstorm", "sun"] * 4]),
+        ("light rain,sun,sun\nlight rain\n", [["light rain", "sun", "sun"], ["light rain"]]),
+        ('"a, b",c,c\nc,"a, b"\n', [["a, b", "c", "c"], ["c", "a, b"]]),
+        ("DT NN , DT NN VB\nDT NN VB DT NN\n", [["DT", "NN", ",", "DT", "NN", "VB"], ["DT", "NN", "VB", "DT", "NN"]]),
+        (lines(PAGES), PAGES.astype(str).tolist()),
+        (lines(PAGES, each="/page/{}"), np.char.add("/page/", PAGES.astype(str)).tolist()),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("name", ["file.txt", "file.csv"])
+def test_symbols_as_people_write_them(content, sequences, name):
+    assert read(content, name)[1] == sequences
+
+
+@pytest.mark.parametrize("name", ["file.txt", "file.dat"])
+def test_prose_in_any_shape_is_text(name):
+    chapter = bundled.alice_chapters()[0]
+    letters = text.letters(chapter)
+    shapes = chapter, chapter.upper(), chapter * 9, letters, letters.replace("_", " "), "the cat sat on the mat " * 50
+    for content in (*shapes, "Hello, world", "[Enter Hamlet] To be, or not.", "# Title\n\nSome words, and more."):
+        assert read(content, name) == ("text", [text.letters(content)])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lines(PAGES[:, :2] + 20, ","),
+        lines(PAGES[:, :1] * 37 + 1000),
+        lines(PAGES[:, :3] / 7, ";").replace(".", ","),
+        "low high\n" + lines(PAGES[:, :2] % 3),
+        "town,sky\n" + lines(zip("abababab", SKY, strict=True), ","),
+        lines(zip(SKY, PAGES[:, 0] / 7, strict=False), ","),
+        lines(zip(["york", "hull"] * 4, SKY, strict=True), ","),
+    ],
+    ids=lambda content: content[:24],
+)
+def test_measurements_and_records_are_tables(content):
+    assert symbols.layout_of(content, "-") == "table"
+
+
+def test_what_is_skipped_is_reported_and_known_symbols_are_kept():
+    content = "start\n" + "\n".join([*SKY, "NA"])
+    assert "skipped the first line as a heading" in symbols.from_text(content, "-", Reading()).describe()
+    known = Alphabet(["start", "sun", "rain", "fog", "NA"])
+    assert symbols.from_text(content, "-", Reading(), "sequences", alphabet=known).sequences == [content.split()]
+    assert read("a:b c:a\n", delimiter=":")[1] == [["a", "b c", "a"]]
+    assert symbols.conform(["1", "2.5"], Alphabet([1.0, 2.5])) == ([1.0, 2.5], 0)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ">a\nACGT\n" + ">a long name\nACGT \nGG\n" * 50,
+        "HTTHTHHTHT\n" + "HT  \nTTH\n" * 50,
+        "a1 x y\na2 y x\na3 x x\n" + "a4 " + "x y " * 6000,
+    ],
+    ids=["fasta", "padded", "named"],
+)
+def test_any_form_streams(content):
+    pieces = [content[:21], *(content[at : at + 7] for at in range(21, len(content), 7))]
+    whole = symbols.from_text(content, "-", Reading())
+    chunks = list(symbols.parse(pieces, "-", Reading(), whole.layout)[1])
+    assert [symbol for chunk in chunks for symbol in chunk.symbols] == [s for one in whole.sequences for s in one]
+    assert sum(chunk.begins.sum() for chunk in chunks) == len(whole.sequences)
 
 
 @pytest.mark.parametrize(

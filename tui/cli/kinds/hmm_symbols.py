@@ -26,15 +26,23 @@ def layout_of(saved: Saved) -> str | None:
 
 
 def note_unseen(unseen: int, known: int, file: str) -> None:
-    if not known:
-        raise InputError(f"{files.name_of(file)} has no symbol that the model knows; check the file, or see --as")
+    """`known` and `unseen` count the steps whose symbols the model has and lacks."""
+    if 20 * known <= unseen:
+        hardly = "almost " * bool(known)
+        raise InputError(
+            f"{files.name_of(file)} has {hardly}no symbol that the model knows; check the file, or see --as"
+        )
     if unseen:
         output.note(f"{unseen:,} symbols of {files.name_of(file)} are new to the model, and count as missing.")
 
 
+def _observed(x: Sequence[Any]) -> int:
+    return len(x) if isinstance(x, str) else len(x) - x.count(None)
+
+
 def known_symbols(read: symbols.Symbols, alphabet: Alphabet, file: str) -> list[Sequence[Any]]:
     conformed = [symbols.conform(sequence, alphabet) for sequence in read.sequences]
-    known = any(symbol is not None for sequence, _ in conformed for symbol in sequence)
+    known = sum(_observed(sequence) for sequence, _ in conformed)
     note_unseen(sum(count for _, count in conformed), known, file)
     return [sequence for sequence, _ in conformed]
 
@@ -49,9 +57,11 @@ class _Block:
 
 
 def _blocks(saved: Saved, file: str, reading: Reading) -> Iterator[_Block]:
-    sequence = step = unseen = 0
-    known = False
-    for chunk in symbols.stream(file, reading, layout_of(saved))[1]:
+    sequence = step = unseen = known = 0
+    form, chunks = symbols.stream(file, reading, layout_of(saved), saved.model.emission.alphabet)
+    if form.skipped:
+        output.note(f"{files.name_of(file)}: skipped {form.skipped}.")
+    for chunk in chunks:
         for at in range(0, len(chunk.symbols), _BLOCK):
             seen, begins = chunk.symbols[at : at + _BLOCK], chunk.begins[at : at + _BLOCK]
             x, count = symbols.conform(seen, saved.model.emission.alphabet)
@@ -61,8 +71,8 @@ def _blocks(saved: Saved, file: str, reading: Reading) -> Iterator[_Block]:
                 places + 1 - np.maximum.accumulate(np.where(begins, places, -step)),
             )
             sequence, step, unseen = int(sequences[-1]), int(steps[-1]), unseen + count
-            known = known or any(symbol is not None for symbol in x)
-            if not known and len(x) > 100:
+            known += _observed(x)
+            if unseen > max(100, 20 * known):
                 note_unseen(unseen, known, file)
             yield _Block(x, begins, {"sequence": sequences, "step": steps, "observation": seen})
     note_unseen(unseen, known, file)

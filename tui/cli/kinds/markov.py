@@ -38,7 +38,7 @@ def _training(
         raise InputError("--columns and --sequence are for tables; leave them out, or leave out --as")
     if not (columns or sequence or reading.transpose or matrices.is_binary(content)):
         text = files.decode(content, file, reading.encoding)
-        if (reading.layout or symbols.layout_of(text, file)) != "table":
+        if (reading.layout or symbols.layout_of(text, file, reading.delimiter)) != "table":
             read = symbols.from_text(text, file, reading, prose="words")
             output.note(f"Read {name}: {read.describe()}.")
             return read, {"as": read.layout}
@@ -59,7 +59,7 @@ def _read(saved: Saved, file: str, reading: Reading) -> tuple[symbols.Symbols, R
     if (reading.layout or _layout(saved)) == "table":
         rows = tabular.read(file, reading, _selection(saved))
         return _from_rows(rows), rows
-    return symbols.read(file, reading, _layout(saved)), None
+    return symbols.read(file, reading, _layout(saved), alphabet=saved.model.alphabet), None
 
 
 def _known(chain: MarkovChain, read: symbols.Symbols, file: str) -> list[list[Any]]:

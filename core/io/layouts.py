@@ -1,0 +1,264 @@
+"""Telling, from the start of a file, what kind of symbols it holds and how its lines are written."""
+
+import csv
+import dataclasses
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from inferlab.core.io import text
+
+MISSING = frozenset({"", "*", "?", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "null", "NULL"})
+SEPARATORS = "\t;|,"
+BRACKETS = str.maketrans({"[": "\n", "]": "", "\n": " "})  # makes a line of each list
+_SAMPLE = 50_000
+_FEW = 40  # this many different symbols are an alphabet
+_NUMBER = re.compile(r"[-+]?(\d+(?:[.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
+_ENGLISH = frozenset({"the", "and", "of", "to", "in", "is", "it", "was", "that", "on", "be", "you", "we", "with"})
+
+Rows = Sequence[Sequence[str]]
+
+
+@lru_cache(maxsize=2**16)
+def plain(token: str) -> str:
+    """A symbol without padding or quotes. 1.0000e+00, as MATLAB saves it, is the symbol 1."""
+    token = token.strip()
+    if len(token) > 1 and token[0] == token[-1] and token[0] in "\"'":
+        token = token[1:-1].strip()
+    if re.fullmatch(r"[-+]?\d+\.\d*([eE][-+]?\d+)?", token) and float(token).is_integer():
+        return str(int(float(token)))
+    return token
+
+
+@dataclass(frozen=True)
+class Form:
+    """A layout, and the details that its lines leave open."""
+
+    layout: str
+    separator: str | None = None  # " " is any run of white space; with None, each line shows its own
+    column: bool = False  # a line holds one symbol, so the lines are one sequence
+    heading: int = 0  # lines above the data
+    named: bool = False  # a line starts with its name or number
+    bracketed: bool = False  # lists, as Python and JSON write them
+    fasta: bool = False
+
+    def split(self, line: str) -> list[str]:
+        """Separators at the end of a line are a spreadsheet's padding."""
+        if self.layout == "characters":
+            return list(line)
+        separator = self.separator or next((mark for mark in SEPARATORS if mark in line), " ")
+        line = line.strip(" ").rstrip(f" \t{separator}")
+        quoted = '"' in line and line.count('"') % 2 == 0 and ' " ' not in line and separator != '"'
+        if quoted and len(separator) == 1 and len(line) < csv.field_size_limit():
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        else:
+            cells = line.split(None if separator == " " else separator) if line else []
+        return list(map(plain, cells))
+
+    @property
+    def skipped(self) -> str:
+        """What is not read as symbols, in words."""
+        lines = "the first line" if self.heading == 1 else f"the first {self.heading} lines"
+        parts = [f"{lines} as a heading"] * bool(self.heading) + ["the first column as names"] * self.named
+        return " and ".join(parts)
+
+
+def sample_of(head: str) -> str:
+    """The start of a text, ending with a line if its lines are short."""
+    cut = head if len(head) <= _SAMPLE else head[: max(head.rfind("\n", 0, _SAMPLE), _SAMPLE // 2)]
+    return re.sub(r"\r\n?", "\n", cut)
+
+
+def _separator(lines: Sequence[str]) -> str | None:
+    """A mark separates symbols if it leaves no more than a few words to a cell."""
+    body = "\n".join(line.strip(" ") for line in lines)
+    for mark in SEPARATORS:
+        marks, words = body.count(mark), len(body.replace(mark, " ").split())
+        rare = 4 * sum(mark in line for line in lines) < sum(bool(re.search(rf"\S[ {SEPARATORS}]", x)) for x in lines)
+        alone = marks == body.count(f" {mark} ") and 3 * marks < words - len(lines)  # punctuation, as in DT NN , VB
+        if marks and not (rare or alone) and 3 * (marks + len(lines)) >= words:
+            return mark
+    return " " if " " in body else None
+
+
+def _observed(rows: Rows) -> list[str]:
+    return [cell for row in rows for cell in row if cell not in MISSING]
+
+
+def _numeric(cells: Collection[str]) -> bool:
+    return all(_NUMBER.fullmatch(cell) for cell in set(cells))
+
+
+def _repetitive(cells: Sequence[str], times: float = 1.5) -> bool:
+    """Whether cells come from a closed set. Prose, however long, keeps bringing words that it uses once."""
+    counts = Counter(cells)
+    closed = len(counts) <= _FEW or 5 * sum(count == 1 for count in counts.values()) < len(counts)
+    return bool(cells) and closed and len(cells) >= times * len(counts)
+
+
+def _heading(rows: Rows, known: Collection[str]) -> int:
+    """How many rows at the top are a title or a header: none of their cells comes again."""
+    for count in range(min(4, len(rows) - 1), 0, -1):
+        top, body = _observed(rows[:count]), _observed(rows[count:])
+        if not (body and set(body).isdisjoint(top)) or any(cell in known for cell in top):
+            continue
+        if any(_numeric(_observed([row])) for row in rows[:count]):
+            continue
+        # Names down the side say nothing about what the symbols are.
+        inner = _observed([row[1:] or row for row in rows[count:]])
+        worded = _repetitive(inner) and len(set(inner)) > 1 and len(rows) - count >= 3 and max(map(len, top)) > 1
+        alone = all(set(_observed([row[1:] or row])).isdisjoint(inner) for row in rows[:count])
+        if alone and (_numeric(inner) or worded) and len(set(rows[count - 1])) >= len(_observed([rows[count - 1]])):
+            return count
+    return 0
+
+
+def _named(rows: Rows, known: Collection[str]) -> bool:
+    """Whether the first cell of each row is its name, date or number."""
+    names, rest = [row[0] for row in rows], _observed([row[1:] for row in rows])
+    if len(rows) < 3 or len(set(names)) < len(names) or all(name in known for name in names) or not _repetitive(rest):
+        return False
+    if all(name.isdecimal() and len(name) < 19 for name in names):
+        counting = all(int(b) == int(a) + 1 for a, b in itertools.pairwise(names))
+        if counting and len(names) > len(set(rest)) + 1:
+            return True
+        if _numeric(rest) and min(map(len, names)) <= max(map(len, rest)):
+            return False
+    return set(rest).isdisjoint(names) and (min(map(len, names)) > 1 or _numeric(names) != _numeric(rest))
+
+
+def _by_rows(sample: str, delimiter: str | None, known: Collection[str]) -> tuple[Form, Rows, Rows]:
+    """The form of a file of separated symbols, its heading, and its rows without their names."""
+    bracketed = bool(re.match(r"\s*\[", sample)) and not re.search(r"\](?![\s,\]]*(\[|$))", sample)
+    lines = (sample.translate(BRACKETS) if bracketed else sample).split("\n")
+    places = [place for place, line in enumerate(lines) if line.strip(f" {SEPARATORS}")]
+    comments = len(list(itertools.takewhile(lambda place: re.match(r"[#%] ?\w\w|sep=.$", lines[place]), places[:-1])))
+    places, above = places[comments:], places[comments - 1] + 1 if comments else 0
+    delimiter = {"\\t": "\t", "tab": "\t", "space": " "}.get(delimiter or "", delimiter)
+    form = Form("sequences", delimiter or _separator([lines[place] for place in places]), bracketed=bracketed)
+    rows = [form.split(lines[place]) or [""] for place in places]
+    count = _heading(rows, known)
+    top, rows = rows[:count], rows[count:]
+    if count and not delimiter and form.separator == " " and all(len(row) == 1 for row in rows):
+        top = [[lines[place]] for place in places[:count]]  # one column, with spaces in its name
+    named = _named(rows, known)
+    rows = [row[named:] for row in rows]
+    column = "\n" in sample and all(len(row) <= 1 for row in rows)
+    heading = places[count - 1] + 1 if count else above
+    return dataclasses.replace(form, column=column, heading=heading, named=named), top, rows
+
+
+def _by_characters(sample: str, known: Collection[str] = ()) -> Form:
+    lines = [line.rstrip() for line in sample.split("\n")]
+    records = sample.lstrip().startswith(">") and all(re.fullmatch(r">.*|[A-Za-z*-]*", line) for line in lines)
+    if records and any(line[:1].isalpha() for line in lines):
+        return Form("characters", fasta=True)
+    heading = 0
+    for count in range(1, min(5, len(lines))):  # a title is mostly of characters that the data does not have
+        title, body = set(lines[count - 1]), "".join(lines[count:])
+        foreign = title.difference(body, known)
+        if len(foreign) > max(2, len(title) / 2) and len(body) > 5 * len(set(body)) > 0 and " " not in body:
+            heading = count
+    column = len(lines) > 1 and all(len(line) <= 1 for line in lines[heading:])
+    return Form("characters", column=column, heading=heading)
+
+
+def _strings(cells: Sequence[str]) -> bool:
+    """Whether lines are strings of symbols, such as HTTH, 00101 or DNA, and not each a symbol."""
+    joined = "".join(cells)
+    characters, longest = set(joined) - {"*"}, max(map(len, cells))
+    if longest == 1 or not re.fullmatch(r"(?:[^\W_]|[*-])+", joined) or (_numeric(cells) and "-" in joined):
+        return False
+    if len(cells) > 3 and _repetitive(cells) and len(set(cells)) <= _FEW and len(characters) > 2:
+        return False
+    if joined.isdigit():
+        return len(joined) > 11 * len(cells) or (len(characters) == 2 and len(joined) >= 4 * len(cells))
+    return len(joined) > 11 * len(cells) or (len(characters) <= 5 and len(joined) >= 2 * len(characters) + 2)
+
+
+def _measurements(rows: Rows) -> bool:
+    """Whether numbers are measured. Codes are whole, and few, or else run up from 0 or 1 in ragged or long rows."""
+    distinct = set(_observed(rows))
+    if not all(re.fullmatch(r"[-+]?\d{1,18}", cell) for cell in distinct):
+        return True
+    widths, values = set(map(len, rows)), list(map(int, distinct))
+    if len(widths) > 1 or len(rows) == 1 or len(values) <= _FEW:
+        return False
+    return not (min(values) in (0, 1) and max(values) < 2 * len(values)) or 1 < max(widths) <= 4
+
+
+def _prose(sample: str, cells: Sequence[str], form: Form) -> bool:
+    if max(map(len, cells)) == 1:
+        return False
+    if len(cells) <= sample.count("\n") + 1 and sample.count(text.SPACE) > 4 * len(cells):
+        return True  # already in the 27 symbols
+    words = [word.lower() for cell in cells for word in cell.split()]
+    common = [word for word in words if word in _ENGLISH and not sample.isupper()]
+    if form.separator == " " and len(set(common)) > 1 and 10 * len(common) > len(words):
+        return True
+    coded = sum(bool(re.search(r"[\d_/]", cell)) for cell in cells) > 0.8 * len(cells) > 1
+    sentences = re.search(r"\w\w[.!?](\s|$)", sample)
+    tight = form.separator not in (None, " ") and f"{form.separator} " not in sample
+    return not (coded or tight or (_repetitive(cells) and not sentences))
+
+
+def guess(sample: str, suffix: str = "", delimiter: str | None = None) -> str:
+    """The layout of a file that starts with `sample`. "table" means named columns, or measurements."""
+    strings = _by_characters(sample)
+    lines = [line.rstrip() for line in sample.split("\n")[strings.heading :] if line.strip()]
+    if strings.fasta or (lines and not delimiter and _strings(lines)):
+        return "characters"
+    form, top, rows = _by_rows(sample, delimiter, ())
+    if not (cells := _observed(rows)):
+        return "table" if top else "text"
+    widths = set(map(len, rows))
+    if not (_numeric(cells) or delimiter or form.bracketed) and _prose(sample, cells, form):
+        if suffix in (".csv", ".tsv") and len(rows) > 1 and (len(widths) == 1 or form.separator not in (" ", None)):
+            return "table"
+        if sum(map(str.isdigit, sample)) > sum(map(str.isalpha, sample)):
+            return "table"
+        latin = len(text.letters(sample).replace(text.SPACE, ""))
+        return "text" if 2 * latin >= sum(map(str.isalpha, sample)) else "characters"
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    if 4 * len(numbers) > len(cells) and _measurements(rows if len(numbers) == len(cells) else [numbers]):
+        return "table"
+    if top and len(top[-1]) >= max(widths):
+        # Columns t1, t2, t3 ... are the steps of a sequence.
+        steps = len(top[-1]) > 4 and all(name[-1:].isdigit() for name in top[-1][1:]) and len(set(cells)) <= 10
+        return "sequences" if steps else "table"
+    return "table" if _columns_differ(rows) else "sequences"
+
+
+def _columns_differ(rows: Rows) -> bool:
+    """Whether rows are records, in which each column has its own values."""
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    alike = [row for row in rows if len(row) == width]
+    if width < 2 or len(alike) < max(4, 0.9 * len(rows)):
+        return False
+    columns = [set(column) - MISSING for column in zip(*alike, strict=True)]
+    apart = sum(map(len, columns)) < 1.1 * len(set().union(*columns))
+    return apart and max(map(len, columns)) > 1
+
+
+def form_of(sample: str, layout: str, delimiter: str | None = None, known: Collection[str] = ()) -> Form:
+    """The details of a file in this layout. A `known` symbol is never taken for a heading or a name."""
+    if layout not in ("characters", "sequences"):
+        return Form(layout)
+    return _by_rows(sample, delimiter, known)[0] if layout == "sequences" else _by_characters(sample, known)
+
+
+def other_columns(sample: str, delimiter: str | None, known: Collection[str]) -> bool:
+    """Whether this is a table with a whole column of something other than the `known` symbols."""
+    rows = _by_rows(sample, delimiter, known)[2]
+    strange = any(set(column).isdisjoint(known) for column in zip(*rows, strict=False))
+    return strange and min(map(len, rows)) > 1 and guess(sample, delimiter=delimiter) == "table"
+
+
+def one_column(sample: str, delimiter: str | None = None) -> bool:
+    """Whether a table is a column of symbols, perhaps under a header and beside dates."""
+    form, _, rows = _by_rows(sample, delimiter, ())
+    cells = _observed(rows)
+    return form.column and _repetitive(cells) and not (_numeric(cells) and _measurements(rows))
