@@ -151,7 +151,8 @@ class Learner:
         judge = Learner(
             world, self.method.greedy, episodes, tiles=self.tiles, seed=self.seed + 1, cap=self.cap, points=1
         )
-        judge.memory.weights[:] = 0 if self.tally["diverged"] else self.memory.weights
+        if not self.tally["diverged"]:  # scaled by a power of two: the same policy, but far from running away
+            judge.memory.weights[:] = np.ldexp(self.memory.weights, -np.frexp(np.abs(self.memory.weights).max())[1])
         return float(judge.run().curve[1][0])
 
     def _features(self, observation: Any) -> Any:

@@ -57,10 +57,15 @@ def episodes_to_learn(learner: Learner) -> float:
 
 @dataclass(frozen=True)
 class Racer:
-    """A learner practising out of sight, and a pendulum on show that follows its greedy policy of the moment."""
+    """A learner practising out of sight, and a pendulum on show that follows the best greedy policy it has had.
+
+    With shared weights, an update in one place can spoil the balance in another, so the latest is not always the best.
+    """
 
     learner: Learner
     place: Floats
+    best: Learner  # the learner as it was then
+    record: float = 0.0  # its greedy return
     action: int = 1
     held: int = 0  # steps upright in a row
 
@@ -79,7 +84,8 @@ class Race(Run[Settings, Show]):
     def entrants(self) -> dict[str, Settings]: ...
 
     def start(self) -> Show:
-        return Show(0, {name: Racer(learner_of(one), self._hanging(0)) for name, one in self.entrants.items()})
+        learners = {name: learner_of(one) for name, one in self.entrants.items()}
+        return Show(0, {name: Racer(learner, self._hanging(0), learner) for name, learner in learners.items()})
 
     def advance(self, state: Show, steps: int) -> Show:
         frame = state.frame
@@ -95,11 +101,15 @@ class Race(Run[Settings, Show]):
         return not state.frame % EPISODE and all(racer.learner.done for racer in state.racers.values())
 
     def _stepped(self, racer: Racer, frame: int) -> Racer:
-        learner = racer.learner.run(math.ceil(self.settings.pace * pendulum.SECONDS * (EPISODE + 1)))
+        learner, best, record = racer.learner, racer.best, racer.record
+        practised = learner.tally["episodes"]
+        learner.run(math.ceil(self.settings.pace * pendulum.SECONDS * (EPISODE + 1)))
+        if learner.tally["episodes"] > practised and (score := learner.greedy_return()) >= record:
+            best, record = learner.copy(), score
         place = racer.place.copy() if frame % EPISODE else self._hanging(frame)
-        action = learner.act(place)
+        action = best.act(place)
         upright = pendulum.swing(place, action, learner.world.torque)
-        return Racer(learner, place, action, racer.held + 1 if upright else 0)
+        return Racer(learner, place, best, record, action, racer.held + 1 if upright else 0)
 
     def _hanging(self, frame: int) -> Floats:
         pendulum.hang(place := np.empty(2), np.random.default_rng([self.settings.seed, 2, frame]))

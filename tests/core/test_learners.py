@@ -106,6 +106,13 @@ def test_divergence_is_reported():
         learners.train(pendulum.Pendulum(shaping=10), Method(step_size=5), 300, tiles=pendulum.coding(8, 8))
 
 
+def test_a_policy_on_the_brink_of_diverging_can_be_judged():
+    learner = swinging.learner_of(swinging.Settings(episodes=40)).run()
+    expected = learner.greedy_return()
+    learner.memory.weights[:] *= 2.0**340
+    assert learner.greedy_return() == expected > 100
+
+
 def test_gymnasium_environments():
     assert learners.train(gymnasium.make("CliffWalking-v1"), Method(step_size=0.9), 150).greedy_return(1) == -13
     cards = learners.train(gymnasium.make("Blackjack-v1"), Method("monte-carlo", 0.05, 1, 0.3), 1500)

@@ -10,12 +10,11 @@ async def test_it_swings_up_in_the_real_app():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_within_a_minute_it_swings_up_and_stays_up(seed):
-    """A show lasts ten seconds. Practice goes on beneath it, so now and then one is dropped."""
-    session, held = Bench("pendulum", values={"seed": seed}).session, []
-    for frame in range(400, 1201, 200):
+    """A show lasts ten seconds, of which the swings take three."""
+    session = Bench("pendulum", values={"seed": seed}).session
+    for frame in range(799, 1200, 200):
         session.seek(frame)
-        held.append(session.values()["tiles"]["held"])
-    assert sum(seconds >= 6 for seconds in held) >= 3 and held[-1] >= 6
+        assert session.values()["tiles"]["held"] >= 7
 
 
 def test_shaping_wins_its_race_and_values_peak_at_the_top():
