@@ -248,7 +248,7 @@ class Game(Clinic[Turn]):
         self.patient = self.admit(self.settings.seed)
 
     def admit(self, seed: int) -> dict[str, str]:
-        """Variables are drawn in the network's order, so that a seed is one patient whatever the targets are."""
+        """Every variable is drawn, so that a seed is one patient whatever the targets are."""
         return self.case.beliefs.sample(self.subject.network.order, np.random.default_rng(seed))
 
     def case_at(self, state: Turn) -> Case:

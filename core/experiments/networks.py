@@ -52,10 +52,14 @@ def from_file(inputs: Inputs, notes: list[str]) -> Subject:
     """The tests are the leaves, and the targets are the roots that have the most of them below."""
     network = bif.read(inputs.file[0], inputs.reading.encoding, notes.append)
     leaves = tuple(name for name in network.variables if network.parents[name] and not network.children[name])
-    above = [network.ancestors([leaf]) for leaf in leaves]
+    below = {leaf: 1 << place for place, leaf in enumerate(leaves)}  # sets of leaves, as bits
+    for name in reversed(network.order):
+        for parent in network.parents[name]:
+            below[parent] = below.get(parent, 0) | below[name]
     roots = [name for name in network.variables if not network.parents[name]]
+    roots = [name for name in roots if network.sizes[name] > 1] or roots[:1]  # one state leaves nothing to diagnose
     targets: list[str] = []
-    for root in sorted(roots, key=lambda name: -sum(name in ancestors for ancestors in above)):
+    for root in sorted(roots, key=lambda name: -below.get(name, 0).bit_count()):
         if not targets or entries([*targets, root], network.sizes) <= _MOST_DIAGNOSES:
             targets.append(root)
     return Subject(inputs.file[0].name, network, tuple(targets), leaves)

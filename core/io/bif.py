@@ -3,14 +3,16 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.core.errors import InputError, require_memory, unknown
+from inferlab.core.errors import InputError, unknown
 from inferlab.core.io import files
+from inferlab.core.networks.factor import require_room
 from inferlab.core.networks.network import Cycle, Network, Table
 
 _SKIPPED = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
@@ -48,7 +50,7 @@ class _Reader:
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text.replace("\r\n", "\n").replace("\r", "\n"), name
         self.place = self.end = 0  # of the latest token
-        self.states: dict[str, list[str]] = {}
+        self.states: dict[str, dict[str, int]] = {}  # each with its index
         self.declared: dict[str, int] = {}
         self.blocks: list[_Block] = []
         self.rescaled: list[int] = []
@@ -126,7 +128,7 @@ class _Reader:
 
     def variable(self) -> None:
         place, names = self.place, _names(self.until("{")[0], lambda name: True)
-        if len(names) != 1:
+        if len(names) != 1 or not names[0].strip():
             raise self.error("a variable needs one name")
         if (name := names[0]) in self.states:
             raise self.error(f"{name} is also declared on line {self.line(self.declared[name])}; keep one", place)
@@ -140,10 +142,10 @@ class _Reader:
         if str(len(states)) != count or not states:
             raise self.error(f"{name} is said to have {count} states, but {len(states)} are listed; correct one")
         if len(set(states)) < len(states):
-            raise self.error(f"{name} has the state {max(states, key=states.count)} twice; rename one")
+            raise self.error(f"{name} has the state {Counter(states).most_common(1)[0][0]} twice; rename one")
         if (token := self.statement()) != "}":
             raise self.unexpected(token, "a property or '}'")
-        self.states[name], self.declared[name] = states, place
+        self.states[name], self.declared[name] = {state: index for index, state in enumerate(states)}, place
 
     def probability(self) -> None:
         self.expect("(")
@@ -161,14 +163,17 @@ class _Reader:
 
     def table(self, block: _Block) -> Table:
         family = [name for tokens in block.heading for name in _names(tokens, self.states.__contains__)]
-        for name in family or [""]:
+        for name, times in Counter(family or [""]).items():
             if name not in self.states:
                 raise self.error(unknown("variable", name, self.states), block.place)
-            if family.count(name) > 1:
+            if times > 1:
                 raise self.error(f"{name} is named twice; name it once", block.place)
         child, *parents = family
         shape = [len(self.states[name]) for name in (*parents, child)]
-        require_memory(32 * min(math.prod(shape), 2**60), f"the table of {child}", "give it fewer parents")
+        try:
+            require_room(math.prod(shape), len(shape), 32, f"the table of {child}", "give it fewer parents")
+        except InputError as error:
+            raise self.error(error, block.place) from None
         table, default = np.full(shape, math.nan), None
         for entry in block.entries:
             count = table.size if entry.kind == "table" else shape[-1]
@@ -188,9 +193,9 @@ class _Reader:
             table[missing] = default
         elif missing.any():
             states = np.unravel_index(missing.argmax(), missing.shape)
-            case = ", ".join(f"{name}={self.states[name][state]}" for name, state in zip(parents, states, strict=True))
+            case = ", ".join(f"{name}={[*self.states[name]][at]}" for name, at in zip(parents, states, strict=True))
             raise self.error(f"{child} has no probabilities{' for ' * bool(case)}{case}; add them", block.place)
-        return Table(child, self.states[child], table, parents)
+        return Table(child, list(self.states[child]), table, parents)
 
     def row(self, entry: _Entry, parents: Sequence[str]) -> tuple[int, ...]:
         labels = _names(entry.labels, lambda label: len(parents) == 1)
@@ -199,7 +204,7 @@ class _Reader:
         for parent, label in zip(parents, labels, strict=True):
             if label not in self.states[parent]:
                 raise self.error(unknown(f"{parent} state", label, self.states[parent]), entry.place)
-        return tuple(self.states[parent].index(label) for parent, label in zip(parents, labels, strict=True))
+        return tuple(self.states[parent][label] for parent, label in zip(parents, labels, strict=True))
 
     def rescale(self, rows: Floats, child: str, place: int) -> Floats:
         sums = rows.sum(axis=1, keepdims=True)
@@ -235,8 +240,8 @@ def parse(text: str, name: str = "the network", note: Callable[[str], None] = la
     reader = _Reader(text, name)
     reader.parse()
     network = reader.network()
-    arrows = sum(map(len, network.parents.values()))
-    note(f"Read {name}: {len(network.variables):,} variables and {arrows:,} arrows.")
+    variables, arrows = len(network.variables), sum(map(len, network.parents.values()))
+    note(f"Read {name}: {variables:,} variable{'s' * (variables != 1)} and {arrows:,} arrow{'s' * (arrows != 1)}.")
     if reader.rescaled:
         first = reader.line(reader.rescaled[0])
         note(f"Rescaled rounded probabilities to sum to 1 in {len(reader.rescaled):,} places, first on line {first}.")

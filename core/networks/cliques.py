@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inferlab.core.errors import require_memory, unknown
-from inferlab.core.networks.elimination import BEYOND_ANY_MEMORY
-from inferlab.core.networks.factor import Factor, Scope
+from inferlab.core.errors import unknown
+from inferlab.core.networks.factor import BEYOND_ANY_MEMORY, Factor, Scope, require_room
 from inferlab.core.networks.graph import HEURISTICS, Graph, Step, entries
 
 PLACEMENTS = ("smallest", "largest", "traded")
@@ -145,9 +144,9 @@ def build(scopes: Sequence[Scope], sizes: Mapping[str, int]) -> CliqueTree:
             below.setdefault(above if step.neighbours else None, []).append(len(members))
             members.append(step.scope)
 
-    total = min(sum(entries(clique, sizes) for clique in members), BEYOND_ANY_MEMORY)
-    purpose = f"this network is too wide: a junction tree with {max(map(len, members))} variables in one clique"
-    require_memory(_BYTES_AN_ENTRY * total, purpose, "remove some arrows, or merge some states")
+    total, widest = sum(entries(clique, sizes) for clique in members), max(map(len, members))
+    purpose = f"this network is too wide: a junction tree with {widest} variables in one clique"
+    require_room(total, widest, _BYTES_AN_ENTRY, purpose, "remove some arrows, or merge some states")
 
     rank = {name: place for place, name in enumerate(sizes)}
     cliques: list[Scope] = []

@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inferlab.core.errors import InputError, require_memory
-from inferlab.core.networks.factor import Factor, Scope, product
+from inferlab.core.errors import InputError
+from inferlab.core.networks.factor import Factor, Scope, product, require_room
 from inferlab.core.networks.graph import Graph, Step, entries
 from inferlab.core.networks.network import Evidence, Network, impossible
 
 _BYTES_AN_ENTRY = 24  # a product, the one before it, and its sum
-BEYOND_ANY_MEMORY = 2**50  # entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,8 @@ class Plan:
         """P(query, evidence), with the query's axes in order."""
         purpose = f"a table of about 2^{math.log2(self.largest):.0f} entries"
         remedy = "ask about fewer variables, or eliminate in another order"
-        require_memory(_BYTES_AN_ENTRY * min(self.largest, BEYOND_ANY_MEMORY), purpose, remedy)
+        axes = max([len(self.query), *(len(step.scope) for step in self.steps)])
+        require_room(self.largest, axes, _BYTES_AN_ENTRY, purpose, remedy)
         turn, last = {name: place for place, name in enumerate(self.order)}, len(self.steps)
         buckets: list[list[Factor]] = [[] for _ in range(last + 1)]
 

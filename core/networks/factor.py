@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from inferlab.core.arrays import Floats
+from inferlab.core.errors import InputError, require_memory
 
 Scope = tuple[str, ...]
+
+BEYOND_ANY_MEMORY = 2**50  # entries
+MOST_AXES = 50  # NumPy has a limit, which variables with one state can reach in a table of any size
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,3 +57,12 @@ def product(factors: Iterable[Factor], scope: Scope) -> Factor:
     for factor in factors:
         logs = logs + factor.spread(scope)
     return Factor(scope, np.asarray(logs))
+
+
+def require_room(entries: int, axes: int, bytes_an_entry: int, purpose: str, remedy: str) -> None:
+    """Refuse tables that cannot be built: they have `entries` in all, and the widest has `axes` variables."""
+    if entries >= BEYOND_ANY_MEMORY:
+        raise InputError(f"{purpose} needs over a million GB of memory; {remedy}")
+    if axes > MOST_AXES:
+        raise InputError(f"{purpose} joins {axes} variables, and the limit is {MOST_AXES}; {remedy}")
+    require_memory(bytes_an_entry * entries, purpose, remedy)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -93,12 +93,17 @@ class Propagator:
         """The states that make the product of the factors largest, and its log. Works in place."""
         collect = self._routes[: len(self._routes) // 2]
         passing.send(potentials, self._blank_separators(), self._links, collect, maximise=True)
+        best = sum(float(self.clique(potentials, root).logs.max()) for root in self.tree.roots)
+        return self.chosen(potentials, lambda logs: logs), best
+
+    def chosen(self, potentials: Floats, score: Callable[[Floats], Floats]) -> dict[str, int]:
+        """From the roots down, each clique's entry of highest `score` among those that agree with the earlier ones."""
         states: dict[str, int] = {}
         for clique in range(len(self._shapes)):
             rest = self.clique(potentials, clique).given(states)
-            best = np.unravel_index(rest.logs.argmax(), rest.logs.shape)
+            best = np.unravel_index(score(rest.logs).argmax(), rest.logs.shape)
             states.update(zip(rest.variables, map(int, best), strict=True))
-        return states, sum(float(self.clique(potentials, root).logs.max()) for root in self.tree.roots)
+        return states
 
 
 class JunctionTree(Propagator):
@@ -167,10 +172,8 @@ class Beliefs:
         return product([unknown, *(self.joint([name]) for name in variables if name in self.evidence)], variables)
 
     def sample(self, variables: Sequence[str], random: np.random.Generator) -> dict[str, str]:
-        """One draw of these variables from the posterior."""
-        beliefs = self
-        for name in variables:
-            states = self.junction.network.states[name]
-            state = states[random.choice(len(states), p=beliefs.joint([name]).values)]
-            beliefs = self.junction.query(beliefs.evidence | {name: state})
-        return {name: beliefs.evidence[name] for name in variables}
+        """One draw of these variables from the posterior. The largest of logs plus Gumbel noise is an exact draw."""
+        network = self.junction.network
+        variables = network.named(variables)
+        states = self.junction.chosen(self.potentials, lambda logs: logs + random.gumbel(size=logs.shape))
+        return {name: network.states[name][states[name]] for name in variables}

@@ -105,10 +105,12 @@ class Network:
         """Evidence from texts such as "smoke=yes"."""
         found: dict[str, str] = {}
         for finding in findings:
-            name, equals, state = (part.strip() for part in finding.partition("="))
-            if not equals:
-                (name,) = self.named([name])
+            # Both names may hold "=" themselves, as age>=50 does.
+            cuts = [(finding[:at].strip(), finding[at + 1 :].strip()) for at, mark in enumerate(finding) if mark == "="]
+            if not cuts or finding.strip() in self.nodes:
+                (name,) = self.named([finding.strip()])
                 raise InputError(f"a finding is VARIABLE=STATE, such as {name}={self.states[name][0]}, not {finding!r}")
+            name, state = max(cuts, key=lambda cut: (cut[1] in self.states.get(cut[0], ()), cut[0] in self.nodes))
             if found.setdefault(name, state) != state:
                 raise InputError(f"{name} is given as both {found[name]} and {state}; keep one")
         self.observed(found)

@@ -74,3 +74,8 @@ def test_hundreds_of_findings(cli):
 )
 def test_bad_input(cli, arguments, message):
     assert message in cli("query", *arguments).error
+
+
+def test_a_mistyped_bundled_name_and_targets_that_are_given(cli):
+    assert "did you mean alarm?" in cli("query", "alrm").err
+    assert "Every target is given" in cli("query", "asia", "--given", "tub=no", "--next-test", "tub").err

@@ -1,6 +1,8 @@
 """BIF files as different tools write them, and as people break them."""
 
 import gzip
+import re
+from random import Random
 
 import numpy as np
 import pytest
@@ -108,6 +110,7 @@ def test_rounded_rows_are_rescaled_and_reported():
         ("ill | age, diet", "ill | age, ill", "line 18: ill is named twice"),
         ("[ 3 ]", "[ 4 ]", "line 4: age is said to have 4 states"),
         ("yes, no", "yes, yes", "line 10: ill has the state yes twice"),
+        ("variable diet", 'variable ""', "line 6: a variable needs one name"),
         ("variable diet", "variable age", "line 6: age is also declared on line 3"),
         ("discrete [ 3 ]", "continuous [ 3 ]", "line 4: expected 'discrete'"),
         ("probability ( diet ) {\n  table 4e-1, .6;\n}", "", "line 6: diet has no probability block"),
@@ -128,3 +131,38 @@ def test_rounded_rows_are_rescaled_and_reported():
 def test_errors_give_the_line(old, new, message):
     with pytest.raises(InputError, match=message):
         bif.parse(PLAIN.replace(old, new))
+
+
+def test_any_mutation_gives_a_network_or_one_line():
+    odd = [*'"(){}[]|,;\n\0²', '""', "/*", "//", "default", "table", "property", "nan", "1e999", "0", "1", "\x1b[2J"]
+    random, read = Random(0), 0
+    for _ in range(1500):
+        tokens = re.findall(r"\s+|[\w.]+|.", random.choice([PLAIN, QUOTED]))
+        for _ in range(random.randint(1, 3)):
+            at, elsewhere = random.randrange(len(tokens)), random.randrange(len(tokens))
+            new = random.choice([[], [random.choice(odd)], [tokens[elsewhere]], tokens[elsewhere : elsewhere + 12]])
+            tokens[at : at + random.choice([0, 1, 1, 2, 8])] = new
+        try:
+            network = bif.parse("".join(tokens))
+        except InputError as error:
+            assert re.fullmatch(r"the network(, line \d+:| declares) .+", str(error))
+        else:
+            read += 1
+            for (factor,) in network.factors.values():
+                np.testing.assert_allclose(factor.values.sum(axis=-1), 1)
+    assert 50 < read < 500
+
+
+@pytest.mark.parametrize(("states", "message"), [("1] {a", "joins 71 variables"), ("2] {a b", "over a million GB")])
+def test_too_many_parents(states, message):
+    names = [f"v{count}" for count in range(71)]
+    text = "".join(f"variable {name} {{ type discrete [{states}}}; }}\n" for name in names)
+    with pytest.raises(InputError, match=f"line 72: the table of v0 .*{message}"):
+        bif.parse(f"{text}probability ({' '.join(names)}) {{ }}")
+
+
+def test_findings_whose_names_hold_an_equals_sign():
+    network = bif.parse(PLAIN.replace("ill", "pain>=5"))
+    assert network.evidence(["pain>=5=yes", "age=>=12.5"]) == {"pain>=5": "yes", "age": ">=12.5"}
+    with pytest.raises(InputError, match="such as pain>=5=yes"):
+        network.evidence(["pain>=5"])

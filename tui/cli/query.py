@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from inferlab.core.errors import InputError
+from inferlab.core.errors import InputError, unknown
 from inferlab.tui.cli import options, output
 
 
@@ -44,6 +44,8 @@ def command(
     if (targets or tests) and not _listed(targets):
         raise InputError("tests are ranked by what they say about some targets; name them with --next-test TARGET,...")
     bundled = source in examples.NAMES and not Path(source).is_file()
+    if not bundled and source.isalpha() and not Path(source).exists():
+        raise unknown("file or bundled network", source, examples.NAMES)
     network = examples.load(source) if bundled else bif.read(source, encoding, output.note)
     evidence = network.evidence(
         f for text in given for f in (_listed((text,)) if text.count("=") > 1 and "," in text else [text])
@@ -56,6 +58,8 @@ def command(
         "log_evidence": beliefs.log_evidence,
     }
     if targets:
+        if set(_listed(targets)) <= set(evidence):
+            output.note("Every target is given, so no test can say more about them.")
         gains = information.next_tests(beliefs, _listed(targets), _listed(tests) or None)
         result["next_tests"] = [{"test": gain.test, "bits": gain.bits} for gain in gains]
     if explain:
