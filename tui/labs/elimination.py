@@ -178,7 +178,8 @@ def score(at: At) -> Layout:
         rows.append(["forward-backward", None, None, None, Cell(run.by_trellis[0], f"{run.by_trellis[0]:.9f}")])
     asked = clipped(f"{run.query}={run.subject.network.states[run.query][0]}", 18)
     table = Grid(["order", "cost", "× min-fill", "largest", f"P({asked})"], rows)
-    chart = Chart(series, "step", "entries", log_y=True)
+    top = max(rivals[name].largest for name in ("yours", "min-fill"))
+    chart = Chart(series, "step", "entries", y_range=(1, max(2.0 * top, 10)), log_y=True)
     title = "Cost is the entries of all tables built" + "; simulated observations" * bool(
         run.model and not run.settings.findings
     )
@@ -188,12 +189,11 @@ def score(at: At) -> Layout:
 
 
 def score_caption(at: At) -> str:
-    rivals, left = at.run.rivals(at.state), at.run.total - len(at.state)
+    rivals = at.run.rivals(at.state)
     ratio = number(rivals["yours"].cost / max(rivals["min-fill"].cost, 1), 3)
-    rest = f", with its last {left} steps as n would take them," * bool(left)
-    return (
-        f"Your order{rest} costs {ratio} times as much as min-fill. The order changes the cost, and never the answer."
-    )
+    rest = ", finished as n would finish it," * (not at.run.finished(at.state))
+    verdict = "the same as" if rivals["yours"].cost == rivals["min-fill"].cost else f"{ratio} times as much as"
+    return f"Your order{rest} costs {verdict} min-fill. The order changes the cost, and never the answer."
 
 
 def growth(at: Growing) -> Layout:

@@ -44,6 +44,7 @@ from inferlab.tui.figures import (
     series_role,
 )
 from inferlab.tui.lab import FLAT_OUT, Lab, Scene, Timeline, View
+from inferlab.tui.labs.sums import mean_of_seeds
 from inferlab.tui.session import Session
 from inferlab.tui.widgets import sketch
 from inferlab.tui.widgets.canvas import Canvas
@@ -284,11 +285,8 @@ def _grains_caption(at: Study) -> str:
 
 def _explain_mean(at: Study, key: Key) -> Explanation:
     measure, case = str(key[0]), key[1]
-    terms = [Term(f"seed {at.run.settings.seed + n}", getattr(one, measure)) for n, one in enumerate(_runs(at, case))]
-    parts = ["(", *joined(" + ", terms), ") / ", Term("seeds", len(terms))]
-    return Explanation(
-        f"{measure} return", _mean(at, case, measure), _MEASURES[measure], "the mean of the seeds", parts
-    )
+    results = [getattr(one, measure) for one in _runs(at, case)]
+    return mean_of_seeds(f"{measure} return", _MEASURES[measure], results, at.run.settings.seed)
 
 
 def _study_values(at: Study) -> dict[str, Any]:

@@ -1,18 +1,22 @@
-"""Long sums in explanations."""
+"""Long sums and means in explanations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.tui.figures import Term, joined
-
-_WRITTEN = 4
+from inferlab.tui.figures import Explanation, Term, joined
 
 
-def long_sum(values: Floats, parts: Callable[[int], list[str | Term]]) -> list[str | Term]:
-    """The sum of `values`, with the largest few written out by `parts(place)` and the others as one term."""
+def long_sum(values: Floats, parts: Callable[[int], list[str | Term]], most: int = 4) -> list[str | Term]:
+    """The sum of `values`, with the `most` largest written out by `parts(place)` and the others as one term."""
     order = np.argsort(-np.abs(values), kind="stable").tolist()
-    written, rest = order[:_WRITTEN], order[_WRITTEN:]
+    written, rest = order[:most], order[most:]
     lumped = [Term(f"the other {len(rest):,}", values[rest].sum())] * bool(rest)
     return joined(" + ", [*map(parts, written), *lumped])
+
+
+def mean_of_seeds(name: str, meaning: str, results: Sequence[float], first_seed: int) -> Explanation:
+    terms = [Term(f"seed {seed}", result) for seed, result in enumerate(results, first_seed)]
+    parts = ["(", *joined(" + ", terms), ") / ", Term("seeds", len(terms))]
+    return Explanation(name, float(np.mean(results)), meaning, "the mean of the seeds", parts)

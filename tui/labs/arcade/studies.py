@@ -20,14 +20,13 @@ from inferlab.tui.figures import (
     Row,
     Rule,
     Series,
-    Term,
-    joined,
     number,
     series_role,
 )
 from inferlab.tui.lab import Scene
 from inferlab.tui.labs.arcade.games import GAMES
 from inferlab.tui.labs.arcade.play import NAMES, return_range
+from inferlab.tui.labs.sums import mean_of_seeds
 
 Compared = Scene[Comparison, tuple[Training, ...]]
 Swept = Scene[Sweep, tuple[Training, ...]]
@@ -53,11 +52,7 @@ def _mean(at: Compared | Swept, measure: str, **changes: Any) -> Cell:
 def explain(at: Compared | Swept, key: Key) -> Explanation:
     measure, *changes = key
     results = finals(at, str(measure), **dict(changes))  # type: ignore[arg-type]
-    terms = [Term(f"seed {at.run.settings.seed + count}", result) for count, result in enumerate(results)]
-    parts = ["(", *joined(" + ", terms), ") / ", Term("seeds", len(terms))]
-    return Explanation(
-        f"{measure} return", float(np.mean(results)), _MEASURES[str(measure)], "the mean of the seeds", parts
-    )
+    return mean_of_seeds(f"{measure} return", _MEASURES[str(measure)], results, at.run.settings.seed)
 
 
 def _chart(at: Compared | Swept, series: Sequence[Series], x_label: str, **axes: Any) -> Chart:

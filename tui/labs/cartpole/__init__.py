@@ -58,10 +58,13 @@ def _learning_caption(at: At) -> str:
 
 def _holding_caption(at: Scene[Holding, Any]) -> str:
     failures = sum(at.run.training.fell)
-    return (
-        f"The {at.run.settings.learner} agent, trained on {failures} failure{'s' * (failures != 1)} and learning no "
-        "more. Shove the pole with , and . and see it recover. Press m to try the other agent."
-    )
+    agent = f"The {at.run.settings.learner} agent, trained on {failures} failure{'s' * (failures != 1)}"
+    if at.run.settings.learner == "boxes":
+        return (
+            f"{agent}. Shove the pole with , or . and watch. Its boxes are coarse, so it may fall unaided; press m "
+            "for a steadier agent."
+        )
+    return f"{agent}. Shove the pole with , and . and see how much it can recover from. Press m for the other agent."
 
 
 def _hand_caption(at: At) -> str:

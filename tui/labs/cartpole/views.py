@@ -36,6 +36,7 @@ from inferlab.tui.widgets.chart import round_up
 
 At = Scene[Learning, Trials]
 WINDOW = 20  # trials in the running mean
+_SHORTEST = 5  # steps, at the foot of the curve
 _LEAN_DRAWN = 2.5  # times life size, or twelve degrees would hardly show
 _PLACES, _MOTIONS = ("left", "middle", "right"), ("going left", "slow", "going right")
 _LEANS, _SPINS = ("< -6", "-6..-1", "-1..0", "0..1", "1..6", "> 6"), ("< -50", "slow", "> 50")
@@ -109,10 +110,13 @@ def curve(at: At) -> Pane:
         Series(count, lengths, "trial", kind="points", role="s0", marker="·"),
         Series(count, running_mean(lengths), f"mean of {WINDOW}", role="s1"),
     ]
+    held = 0 if at.state.over else at.state.elapsed
+    if held >= _SHORTEST:  # without this, an agent that never fails would leave the chart empty
+        series.append(Series([len(lengths) + 1], [held], kind="points", role="good", marker="o"))
     if cut := [trial for trial, fell in enumerate(at.state.fell) if not fell]:
         series.append(Series(count[cut], np.take(lengths, cut), "cut", kind="points", role="good", marker="▲"))
-    longest, most = max([1000, *lengths, *earlier]), max(10, len(lengths), len(earlier))
-    x_range, y_range = (0, round_up(most)), (min([5, *lengths]), 10 ** math.ceil(math.log10(longest)))
+    longest, most = max([1000, held, *lengths, *earlier]), max(10, len(lengths) + bool(held), len(earlier))
+    x_range, y_range = (0, round_up(most)), (min([_SHORTEST, *lengths]), 10 ** math.ceil(math.log10(longest)))
     chart = Chart(series, "trial", "steps", x_range=x_range, y_range=y_range, log_y=True)
     return Pane("curve", "Steps balanced, log scale", chart)
 

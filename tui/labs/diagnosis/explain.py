@@ -13,6 +13,7 @@ from inferlab.core.networks.factor import Factor, Scope
 from inferlab.core.networks.network import NoisyOr
 from inferlab.tui.figures import Explanation, Key, Term, joined
 from inferlab.tui.lab import Scene
+from inferlab.tui.labs.sums import long_sum
 
 Parts = list[str | Term]
 Opened = tuple[str, str, Parts]
@@ -37,15 +38,6 @@ def _agreeing(table: Factor, states: dict[str, int]) -> Ints:
 
 def _entry(table: Factor, states: dict[str, int]) -> int:
     return int(np.ravel_multi_index([states[name] for name in table.variables], table.logs.shape))
-
-
-def _largest(values: Any, places: Ints) -> tuple[list[int], list[Term]]:
-    """The places that a sum spells out, and one term for any others."""
-    if len(places) <= _LONGEST_SUM:
-        return places.tolist(), []
-    ranked = places[np.argsort(-values[places], kind="stable")]
-    rest = ranked[_LONGEST_SUM:]
-    return ranked[:_LONGEST_SUM].tolist(), [Term(f"the other {len(rest):,} terms", float(values[rest].sum()))]
 
 
 class Numbers:
@@ -104,8 +96,10 @@ class Numbers:
 
     def _sum(self, clique: int, step: int, states: dict[str, int]) -> Parts:
         table = self.case.trace.clique(clique, step)
-        places, rest = _largest(table.values.ravel(), _agreeing(table, states))
-        return joined(" + ", [*(self.term("clique", clique, step, index) for index in places), *rest])
+        places = _agreeing(table, states)
+        return long_sum(
+            table.values.flat[places], lambda at: [self.term("clique", clique, step, int(places[at]))], _LONGEST_SUM
+        )
 
     def _share_of(self, clique: int, states: dict[str, int]) -> Parts:
         total = self.term("total", clique)
@@ -188,12 +182,14 @@ class Numbers:
         return "The chance given the findings. No clique holds all of these, so it comes from elimination.", "", []
 
     def entropy(self, scope: Scope) -> Opened:
-        table = self._joint(scope)
-        chances = table.values.ravel()
-        places, rest = _largest(-chances * np.where(chances > 0, table.logs.ravel(), 0), np.flatnonzero(chances))
-        terms = (self.term("joint", scope, index) for index in places)
-        products: list[Parts | Term] = [[term, " × log(1 / ", term, ")"] for term in terms if term.value > _SMALLEST]
-        parts: Parts = ["(", *joined(" + ", [*products, *rest]), ") / log(2)"]
+        logs = self._joint(scope).logs.ravel()
+        places = np.flatnonzero(logs > math.log(_SMALLEST))
+
+        def product(at: int) -> Parts:
+            chance = self.term("joint", scope, int(places[at]))
+            return [chance, " × log(1 / ", chance, ")"]
+
+        parts: Parts = ["(", *long_sum(-np.exp(logs[places]) * logs[places], product, _LONGEST_SUM), ") / log(2)"]
         return "The uncertainty that is left, in bits.", "H = Σ p log(1 / p) / log 2", parts
 
     def information(self, scope: Scope) -> Opened:
