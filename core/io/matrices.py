@@ -9,6 +9,7 @@ import numpy as np
 
 from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError, unknown
+from inferlab.core.io import files
 
 _NUMPY, _ZIP, _MATLAB = b"\x93NUMPY", b"PK\x03\x04", b"MATLAB "
 
@@ -27,6 +28,10 @@ def variables(content: bytes, name: str) -> dict[str, Any]:
 
             found = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
             return {key: value for key, value in found.items() if not key.startswith("__")}
+        if content.startswith(_ZIP):
+            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            if size > files.MAX_BYTES:
+                raise ValueError("it unpacks to more than the limit of 1 GiB")
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         return {"array": loaded} if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded.files}
     except (ValueError, TypeError, OSError, EOFError, IndexError, zipfile.BadZipFile, zlib.error) as error:

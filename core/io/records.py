@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -172,6 +172,10 @@ def json_cells(line: str) -> dict[str, str] | None:
         return dict(_flat(value)) if isinstance(value, dict | list) else None
     except (ValueError, RecursionError):
         return None
+
+
+def json_keys(lines: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key for line in lines for key in json_cells(line) or ()))
 
 
 class JsonLines:

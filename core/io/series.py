@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from inferlab.core.errors import InputError
+from inferlab.core.io import files
 from inferlab.core.io.tables import Table
 
 STAMPS = 12  # rows whose time stamps give the sampling interval
@@ -26,10 +27,8 @@ _ADVERBS = {"hourly": "hour", "daily": "day", "weekly": "week"}
 
 def column(table: Table, name: str | None, note: Callable[[str], None], option: str = "--column") -> str:
     """The column asked for, or else the only one of measurements."""
-    if name and not table.named and not name.isdecimal() and len(table.numeric) == 1:
-        # `tail -f` starts near the end of a file, and so leaves its header out.
-        note(f"{table.source} has no header row; taking its one column of numbers for {name}")
-        return table.numeric[0]
+    if name and not table.named and not name.isdecimal():
+        return _unnamed(table, name, note, option)
     if name:
         found = table.find(name)
         if table.kinds[found] in ("text", "date") and len(table) > 3:
@@ -39,6 +38,27 @@ def column(table: Table, name: str | None, note: Callable[[str], None], option: 
     if len(choices) > 1:
         listed = ", ".join(choices[:12]) + ", ..." * (len(choices) > 12)
         raise InputError(f"{table.source} has several columns of numbers ({listed}); choose one with {option}")
+    return choices[0]
+
+
+def title(table: Table, name: str) -> str:
+    """What to call a column, which may have only a number."""
+    return name if table.named else f"column {name}"
+
+
+def _unnamed(table: Table, name: str, note: Callable[[str], None], option: str) -> str:
+    """The column that a name must mean where there is no header, as after `tail -f`, which starts near the end."""
+    choices, problem = table.select(), f"{table.source} has no header row"
+    first = table.parse(choices[0])[0]
+    counts = len(first) >= 5 and (np.diff(first) == 1).all()
+    if len(choices) > 1 and choices[0] == "1" and (counts or (first[0] > 1e9 and (np.diff(first) >= 0).all())):
+        choices = choices[1:]  # the first holds row numbers or Unix times
+    piped = table.source == files.name_of("-")
+    whole = "tail -n +1 -f, or a FILE with --follow, keeps the header and learns from the rows already there"
+    if len(choices) > 1:
+        listed = ", ".join(f"{at} ({table.cell(at, 0)}, ...)" for at in choices[:6]) + ", ..." * (len(choices) > 6)
+        raise InputError(f"{problem}, so no column {name!r}; give {option} one of {listed}" + f"; {whole}" * piped)
+    note(f"{problem}; taking column {choices[0]}, its one column of measurements, for {name}" + f"; {whole}" * piped)
     return choices[0]
 
 

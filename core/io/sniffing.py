@@ -14,10 +14,16 @@ from inferlab.core.io.cells import Slices, Spelling
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.records import SPACES, Delimited, JsonLines
 
-SAMPLE = 200  # lines
+SAMPLE = 200  # lines from which the format is told
+PREAMBLE = 10_000  # comments and blank lines that may come before them
+LONGEST_LINE = 2**24  # characters
+MOST_COLUMNS = 100_000
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not contain
 _SPOILT = re.compile(r"\d[.,．]\d|^\W*\d|^#\S+[!?]$|^[-+]?inf(inity)?$", re.IGNORECASE)
+_FAILED = re.compile(r"#\S+[!?]|[-+]?inf(inity)?|err(or)?|[<>~≈]?\s*[-+]?[\d.,]+\W*", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[].*[)\]]|units?:?|text|string", re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])(?:"[^"]*")+(?![^,;|\t\n])')
 _QUOTED = re.compile(r'"[^"]*"')
 
 Row = tuple[int, list[str]]  # index of the line, and its cells
@@ -64,14 +70,32 @@ def spelling(columns: Sequence[Sequence[str]], delimiter: str | None, reading: R
     return Spelling(mark, reading.missing)
 
 
-def sniff(lines: Sequence[str], reading: Reading) -> Format | None:
+def too_long(name: str) -> InputError:
+    return InputError(f"{name} has a line of over {LONGEST_LINE:,} characters; check that it is a table")
+
+
+def sample(text: str) -> tuple[list[str], bool]:
+    """The lines to tell the format from, and whether they are all that will be looked at."""
+    lines = text.split("\n", PREAMBLE + SAMPLE)
+    filled = (at for at, line in enumerate(lines[:PREAMBLE]) if line.strip() and not records.is_comment(line))
+    wanted = next(filled, PREAMBLE) + SAMPLE
+    return lines[:wanted], len(lines) > wanted
+
+
+def sniff(lines: Sequence[str], name: str, reading: Reading) -> Format | None:
     """The format of a table that starts with these lines, or None if they hold nothing."""
-    filled = [line.strip() for line in lines[:SAMPLE] if line.strip()]
+    if max(map(len, lines)) > LONGEST_LINE:
+        raise too_long(name)
+    filled = [line.strip() for line in lines if line.strip()]
+    if re.match(r'\[\s*\{\s*"', "".join(line[:200] for line in filled[:3])):
+        raise InputError(f"{name} is one JSON array; put each object on a line of its own, as jq -c '.[]' does")
     objects = sum(line[0] in "{[" and records.json_cells(line) is not None for line in filled)
     if objects and 2 * objects >= len(filled):
-        keys = tuple(dict.fromkeys(key for line in lines for key in records.json_cells(line) or ()))
+        keys = records.json_keys(lines)
+        _check_width(len(keys), name)
         return Format(JsonLines(keys), keys, any(line[0] == "{" for line in filled), 0)
-    lines = lines[:SAMPLE]
+    _check_width(max(line.count(mark) + 1 for line in lines for mark in ",;|\t"), name)
+    _check_width(max(len(line.split(None, MOST_COLUMNS)) for line in lines), name)
     hint = re.fullmatch(r'"?sep=(.)"?', lines[0]) if lines else None  # Excel's
     delimiter = _given(reading.delimiter) or (hint[1] if hint else _delimiter(lines))
     rows = [
@@ -80,6 +104,11 @@ def sniff(lines: Sequence[str], reading: Reading) -> Format | None:
         if row and "".join(row).strip() and not records.is_comment(lines[index]) and not (hint and index == 0)
     ]
     return _arrange(lines, rows, delimiter, Spelling(None, reading.missing)) if rows else None
+
+
+def _check_width(columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{name} has over {MOST_COLUMNS:,} columns; if each line is one variable, give --transpose")
 
 
 def transposed(text: str, name: str, reading: Reading) -> tuple[str, Reading]:
@@ -106,7 +135,8 @@ def _given(delimiter: str | None) -> str | None:
 
 
 def _delimiter(lines: Sequence[str]) -> str:
-    filled = [line for line in lines if line.strip() and not records.is_comment(line)]
+    rows = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), "\n".join(lines)).split("\n")
+    filled = [line for line in rows if line.strip() and not records.is_comment(line)]
     body = filled[len(filled) // 2 :][:30]  # well below any title
     bare = [_QUOTED.sub("q", line).strip(" ") for line in body]
     candidates = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) > len(bare)]
@@ -121,7 +151,7 @@ def _delimiter(lines: Sequence[str]) -> str:
     if len(candidates) > 1:
         import clevercsv
 
-        dialect = clevercsv.Detector().detect("\n".join(body), delimiters=candidates)
+        dialect = clevercsv.Detector().detect("\n".join(body).replace("\0", ""), delimiters=candidates)
         found = dialect.delimiter if dialect else None
         # Commas inside numbers can look as regular as those between cells.
         if found == "," and Spelling().column_kind([line.split(candidates[0])[-1] for line in bare]) == "number":
@@ -149,7 +179,13 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
         found = [spelled.kind(row[position]) for position in typed if position < len(row)]
         matching = sum(kind == kinds[position] for kind, position in zip(found, typed, strict=False))
         lone = len(row) < width and _filled(row) < 3 and "text" in map(spelled.kind, row)
-        return matching > found.count("text") and not lone
+        dated = len(row) == width and kinds[0] == "date" == spelled.kind(row[0])
+        return (matching > found.count("text") and not lone) or (dated and _filled(row) > 1) or is_gaps(row)
+
+    def is_gaps(row: list[str]) -> bool:
+        """Whether it has NA or the like for every number. Dashes may be a rule, and Na is sodium."""
+        numbers = [row[position].strip(" -:") for position in typed if len(row) == width]
+        return any(numbers) and all(map(spelled.is_gap, numbers)) and "Na" not in numbers
 
     first = next((at for at, (_, row) in enumerate(rows) if is_data(row)), len(rows))
     if (first < len(rows) - 1 and _heads(rows[first][1], [row for _, row in rows[first + 1 :]], kinds, spelled)) or (
@@ -175,7 +211,9 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
         header.pop()
     width = len(header)
     after = at + 1
-    while after < first and width > 1 and _is_units(rows[after][1], spelled):
+    while (
+        after < first and width > 1 and _is_units(rows[after][1], [row for _, row in rows[after + 1 :]], kinds, spelled)
+    ):
         after += 1
     start = rows[after][0] if after < len(rows) else rows[after - 1][0] + 1
     return Format(Delimited(delimiter, width, header), column_names(header), True, start, after - 1)
@@ -185,17 +223,27 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _is_units(row: Sequence[str], spelled: Spelling) -> bool:
-    kinds = set(map(spelled.kind, row))
+def _is_units(row: list[str], below: list[list[str]], kinds: Sequence[str], spelled: Spelling) -> bool:
+    """Whether words under the header are units, and not a first row whose numbers went wrong."""
     if not "".join(row).strip(" -:"):  # a rule under the header, or dashes for no units
         return True
-    return "text" in kinds and kinds <= {"text", "gap"} and not all(map(spelled.is_gap, row[1:]))
+    if not set(map(spelled.kind, row)) <= {"text", "gap"} or all(map(spelled.is_gap, row[1:])):
+        return False
+    words = {at: cell.strip() for at, cell in enumerate(row[: len(kinds)]) if not spelled.is_gap(cell)}
+    names = [at for at, word in words.items() if kinds[at] == "text" and not _UNIT.fullmatch(word)]
+    if names and (kinds.count("number") == 1 or any(_recurs(row, at, below) for at in names)):
+        return False
+    return not any(_FAILED.fullmatch(word) for word in words.values())
+
+
+def _recurs(row: list[str], at: int, below: list[list[str]]) -> bool:
+    return any(other[at : at + 1] == [row[at]] for other in below)
 
 
 def _heads(row: list[str], below: list[list[str]], kinds: Sequence[str], spelled: Spelling) -> bool:
     """Whether a row that could be data is a header: words that never recur, or labels such as 0, 1, 2 or years."""
     if "number" not in kinds and "date" not in kinds:
-        return not all(any(other[at : at + 1] == [cell] for other in below) for at, cell in enumerate(row))
+        return not all(_recurs(row, at, below) for at in range(len(row)))
     if len(row) > 1 and kinds[0] in ("number", "date") and spelled.kind(row[0]) == "text":
         return True
 

@@ -10,9 +10,10 @@ stream.describe()
 import io
 import itertools
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,9 +28,10 @@ from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
 
 PIECE = 2**19  # bytes
-LONGEST_LINE = 2**24
 _POLL = 0.05  # seconds between looks at a followed file
 _NEW_FILE = b""
+_TOO_LONG = "\0"  # stands for a line that is not kept; any other text ends in a line feed
+_BURST = 4096  # bytes; a piece so long was cut by a buffer, and not where its writer paused
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Block:
             return None
         label = self.labels[index]
         return label.strip() if isinstance(label, str) else f"{label:.15g}"
+
+
+def _widen(pipe: io.BufferedIOBase) -> None:
+    """Let a pipe hold whole pieces. At the usual 64 kB, the cost of each piece would be much of the work."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # it is not a pipe, or may not grow
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2 * PIECE)
 
 
 class Stream:
@@ -132,7 +143,12 @@ class Stream:
         if matrices.is_binary(first) or self._reading.transpose:
             if self._follow:
                 raise InputError(f"{self.name} can only be read whole; leave out --follow")
-            yield tables.from_bytes(first + b"".join(pieces), self.name, self._reading), {}
+            content = bytearray(first)
+            for more in pieces:
+                content += more
+                if len(content) > files.MAX_BYTES:
+                    raise InputError(f"{self.name} must be read whole, and is over the limit of 1 GiB; split it")
+            yield tables.from_bytes(bytes(content), self.name, self._reading), {}
             return
         texts = self._whole_lines(itertools.chain([first], pieces))
         found, text = self._settle(texts)
@@ -142,8 +158,12 @@ class Stream:
                 line = 1
                 continue
             problems: dict[int, str] = {}
-            rows = found.splitter.split(piece, line, problems.__setitem__)
-            line += piece.count("\n")
+            if piece == _TOO_LONG:
+                problems[line] = f"it has over {sniffing.LONGEST_LINE:,} characters"
+                rows = found.splitter.split("\n", line, problems.__setitem__)
+            else:
+                rows = found.splitter.split(piece, line, problems.__setitem__)
+            line += piece.count("\n") or 1
             if spelling is None or (spelling.decimal is None and self._may_show_mark(piece, found)):
                 spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, self._reading)
             table = Table(self.name, found.names, rows.columns, rows.lines, found.named, spelling, found.ignored)
@@ -157,9 +177,13 @@ class Stream:
         """Read until there is a row with a number or date, and no longer. Returns the format, and all that was read."""
         text, found, has_rows = "", None, False
         for piece in texts:
+            if piece == _TOO_LONG:
+                raise sniffing.too_long(self.name)
             text += piece
-            lines = text.split("\n", sniffing.SAMPLE)[: sniffing.SAMPLE]
-            if (found := sniffing.sniff(lines, self._reading)) is None:
+            lines, enough = sniffing.sample(text)
+            if (found := sniffing.sniff(lines, self.name, self._reading)) is None:
+                if enough:
+                    break
                 continue
             sample = "".join(f"{line}\n" for line in lines[found.start :])
             rows = found.splitter.split(sample, 1, lambda line, problem: None)
@@ -167,35 +191,40 @@ class Stream:
             kinds = set(map(sniffing.spelling([], None, self._reading).column_kind, rows.columns))
             # Without three rows, a title with a number in it, or a malformed first row, could pass for the shape.
             sure = len(rows.lines) >= 3 or (not found.ignored and (found.named or "text" not in kinds))
-            if (sure and kinds & {"number", "date"}) or len(lines) == sniffing.SAMPLE:
+            if (sure and kinds & {"number", "date"}) or enough or len(text) > 4 * sniffing.LONGEST_LINE:
                 break
         if found is None or not has_rows:
             raise InputError(f"{self.name} has no rows; check the file, or the command that writes it")
-        return sniffing.sniff(lines, self._reading) or found, text
+        return sniffing.sniff(lines, self.name, self._reading) or found, text  # with a splitter that has seen no rows
 
     def _whole_lines(self, pieces: Iterator[bytes]) -> Iterator[str]:
         """Text that ends at a line end. An empty text marks the start of a new file."""
         decode: Callable[[bytes, bool], str] | None = None
         newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+        skipping = False  # to the end of a line that is too long
         for piece in itertools.chain(pieces, [_NEW_FILE]):
             if piece == _NEW_FILE:
                 if rest.strip("\x1a"):
                     yield f"{rest}\n"
                 newlines.reset()
-                decode, rest = None, ""
+                decode, rest, skipping = None, "", False
                 yield ""
                 continue
             decode = decode or self._decoder(piece)
             text = rest + newlines.decode(decode(piece, False))
+            if skipping:
+                skipping, text = "\n" not in text, text.partition("\n")[2]
             end = text.rfind("\n") + 1
-            if (
-                len(piece) == PIECE and '"' in text and text.count('"', 0, end) % 2
-            ):  # a quoted cell may go on in the next piece
+            # A quoted cell may go on in the next piece.
+            if len(piece) >= _BURST and '"' in text and text.count('"', 0, end) % 2:
                 opening = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
                 end = opening if end - opening < PIECE // 16 else end
-            rest = text[end:][:LONGEST_LINE]
+            rest = text[end:]
             if end:
                 yield text[:end]
+            if len(rest) > sniffing.LONGEST_LINE:
+                rest, skipping = "", True
+                yield _TOO_LONG
 
     def _decoder(self, piece: bytes) -> Callable[[bytes, bool], str]:
         """A stray byte must spoil one row at most, so it neither decides the encoding nor raises."""
@@ -209,10 +238,13 @@ class Stream:
     def _pieces(self) -> Iterator[bytes]:
         while True:
             with nullcontext(self._opened) if self._opened else files.open_bytes(self._source) as file:
+                _widen(file)
+                # A file never keeps us waiting, so its format can be told from a whole piece and not one buffer.
+                read = file.read if isinstance(file, io.BufferedReader) and file.seekable() else file.read1
                 growing = self._follow and isinstance(file, io.BufferedReader)
                 while True:
                     replaced = growing and self._replaced(file)  # asked first, so that its last rows are not lost
-                    if piece := file.read1(PIECE):
+                    if piece := read(PIECE):
                         yield piece
                     elif not growing:
                         return

@@ -84,9 +84,10 @@ class Table:
         if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
             return self.names[int(name) - 1]
         if not self.named:
-            raise InputError(
-                f"{self.source} has no header row, so no column {name!r}; give a number from 1 to {len(self.names)}"
-            )
+            remedy = f"give a number from 1 to {len(self.names)}"
+            if self.source == files.name_of("-"):
+                remedy = f"keep it with tail -n +1 -f, or {remedy}"
+            raise InputError(f"{self.source} has no header row, so no column {name!r}; {remedy}")
         raise unknown("column", name, self.names)
 
     def select(self, names: Sequence[str] | str | None = None) -> tuple[str, ...]:
@@ -95,6 +96,8 @@ class Table:
             names = [names] if names in self.names else [name for name in names.split(",") if name.strip()]
         if names:
             return tuple(map(self.find, names))
+        if not self.numeric and set(self.kinds.values()) == {"gap"}:
+            raise InputError(f"every cell of {self.source} is a missing value; check the file")
         if not self.numeric:
             raise InputError(f"{self.source} has no column of numbers; check the file, or see --delimiter")
         return self.numeric
@@ -203,6 +206,10 @@ def read(source: Source, reading: Reading | None = None) -> Table:
 
 def from_bytes(content: bytes, name: str, reading: Reading) -> Table:
     if not matrices.is_binary(content):
+        start = content[: sniffing.LONGEST_LINE + 1]
+        if len(start) > sniffing.LONGEST_LINE and not (reading.transpose or b"\n" in start or b"\r" in start):
+            raise sniffing.too_long(name)
+        _require_room(len(content), content.count(b"\n"), name)
         return from_text(files.decode(content, name, reading.encoding), name, reading)
     values, fields = matrices.matrix(content, name, reading.variable)
     if reading.transpose:
@@ -213,14 +220,22 @@ def from_bytes(content: bytes, name: str, reading: Reading) -> Table:
     )
 
 
+def _require_room(characters: int, lines: int, name: str) -> None:
+    require_memory(16 * characters + 48 * lines, f"reading {name}", "split it, or save it as .npy")
+
+
 def from_text(text: str, name: str, reading: Reading) -> Table:
-    require_memory(16 * len(text), f"reading {name}", "split it, or save it as .npy")
+    _require_room(len(text), text.count("\n"), name)
     text = records.unix_lines(text).rstrip("\n\x1a") + "\n"
     if reading.transpose:
         text, reading = sniffing.transposed(text, name, reading)
-    found = sniffing.sniff(text.split("\n") if text.lstrip()[:1] == "{" else text.split("\n", sniffing.SAMPLE), reading)
+    found = sniffing.sniff(sniffing.sample(text)[0], name, reading)
     if found is None:
         raise InputError(f"{name} is empty; check the file")
+    if isinstance(found.splitter, records.JsonLines):  # any line may bring a new key
+        keys = records.json_keys(text.split("\n"))
+        require_memory(8 * len(keys) * text.count("\n"), f"reading {name}", "keep only the keys that you need")
+        found = replace(found, splitter=records.JsonLines(keys), names=keys)
     problems: dict[int, str] = {}
     rows = found.splitter.split(text.split("\n", found.start)[-1], found.start + 1, problems.__setitem__)
     spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, reading)

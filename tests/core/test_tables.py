@@ -9,7 +9,7 @@ from scipy.io import savemat
 from support import validation
 
 from inferlab.core.errors import InputError
-from inferlab.core.io import bundled, feed, series, streams, tables
+from inferlab.core.io import bundled, feed, series, sniffing, streams, tables
 from inferlab.core.io.reading import Reading
 
 VALUES = [[1.5, 1200], [-2.25, np.nan], [3, 7]]
@@ -27,6 +27,7 @@ SAVED = {
     "padded title": "Sales,,\n,,\n" + CLEAN + ",,\n",
     "units": CLEAN.replace("y\n", "y\n,m,kg\n"),
     "blank rows": CLEAN.replace("\n", "\n\n"),
+    "a long preamble": "# a note\n" * 300 + CLEAN,
     "comments": "# made by a logger\n" + CLEAN + "# end\n",
     "quoted and padded": CLEAN.replace("1200", '" 1,200.0"').replace(",3,", ", 3 ,").replace("25,", "25,N/A"),
     "money": CLEAN.replace("1200", "$1200").replace("-2.25", "(2.25)"),
@@ -91,6 +92,10 @@ def test_a_line_at_a_time_gives_the_same(form):
         ("name,2019,2020,2021\na,1,5,3\nb,4,2,2\n", ("2019", "2020", "2021"), [[1, 5, 3], [4, 2, 2]]),
         ("year,flow\n1871,5\n1872,4\n", ("flow",), [[5], [4]]),
         ("time,size\n9,5\n3,4\n", ("time", "size"), [[9, 5], [3, 4]]),
+        ("NA\n1\n2\n", ("1",), [[np.nan], [1], [2]]),
+        ("ann,NA\nbob,2\ncy,3\n", ("2",), [[np.nan], [2], [3]]),
+        ("sample,Na\nx,2\ny,3\n", ("Na",), [[2], [3]]),
+        ("site,rate\n,1/s\nx,2\ny,3\nz,4\n", ("rate",), [[2], [3], [4]]),
         ("a,a\n1,2\n", ("a", "a (2)"), [[1, 2]]),
         ('note,v\n"two\nlines, quoted",1\nplain,2\n', ("v",), [[1], [2]]),
         (
@@ -116,6 +121,13 @@ def test_headers_and_measurements(saved, text, names, values):
         ("a,b\n1,2\n3,4_0\n5,6\n", "line 3, column b"),
         ("a\tb\n1,234\t2\n5,678\t3\n", "may mark decimals or thousands; give --decimal"),
         ('a,b\n1,2\n"3,4\n5,6\n7,8\n', "line 3: a quotation mark is never closed"),
+        ("paper,by,score\nP1,Ana,about 5\nP1,Ben,4\nP2,Ana,3\nP2,Ben,6\n", "line 2, column score: 'about 5'"),
+        ("by,a,b\nAna,lost,lost\nBen,4,1\nAna,3,2\nBen,6,3\n", "line 2, column a"),
+        ("a,b\n#DIV/0!,#DIV/0!\n1,2\n3,4\n5,6\n", "line 2, column a"),
+        ("2024-01-01,oops\n2024-01-02,2\n2024-01-03,4\n2024-01-04,4\n", "line 1, column 2"),
+        ('[{"a": 1}, {"a": 2}]', "one JSON array"),
+        ("a\nNA\nNA\n", "every cell .* is a missing value"),
+        pytest.param("1," * 100_001, "over 100,000 columns", id="wide"),
         ("a,b\n", "no rows"),
         ("\n", "is empty"),
         ("a,b\nx,y\nz,w\n", "no column of numbers"),
@@ -191,6 +203,39 @@ def test_a_stream_reports_and_skips_malformed_rows(saved, monkeypatch):
         np.testing.assert_array_equal(values[:, 0], rows + 0.5)
         assert [text.split("line ")[1].split()[0] for text in said] == ["51", "101", "151", "201"]
         assert "300 rows" in stream.describe() and "4 malformed rows skipped" in stream.describe()
+
+
+class Endless(io.BytesIO):
+    def read1(self, size=-1):
+        return self.getvalue()
+
+
+def test_a_line_with_no_end_is_refused_or_skipped(saved, monkeypatch):
+    monkeypatch.setattr(sniffing, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(streams, "PIECE", 64)
+    with pytest.raises(InputError, match="a line of over 1,000 characters"):
+        tables.read(saved(gzip.compress(b"1" * 5000)))
+    for content, message in [(b"1" * 64, "a line of over 1,000 characters"), (b"\n" * 4096, "no rows")]:
+        with pytest.raises(InputError, match=message):
+            next(streams.Stream("-", opened=Endless(content)).blocks())
+    said = []
+    values, rows = streamed(streams.Stream(saved(f"v\n1\n2\n0.{'3' * 5000}\n4\n"), report=said.append))
+    assert (values.tolist(), rows.tolist()) == ([[1], [2], [4]], [1, 2, 4]) and "line 4 skipped" in said[0]
+
+
+def test_a_streamed_file_s_column_may_begin_with_many_gaps(saved):
+    assert streams.Stream(saved("a,b\n" + "1.5,\n" * 3000 + "1.5,2\n")).head.numeric == ("a", "b")
+
+
+def test_a_nul_spoils_only_its_row():
+    stream = streams.Stream("-", opened=io.BytesIO(b"a;b\n1,5;2\n2,5;3\n3,5;\0\n4,5;6\n"))
+    assert streamed(stream)[1].tolist() == [1, 2, 4]
+
+
+def test_quoted_line_ends_survive_the_pieces_of_a_gzip_file(saved):
+    numbers = np.random.default_rng(0).integers(10**9, size=8000)
+    text = "note,v\n" + "".join(f'"a\nb {number}\nc",{number}\n' for number in numbers)
+    np.testing.assert_array_equal(streamed(streams.Stream(saved(gzip.compress(text.encode()))))[0][:, 0], numbers)
 
 
 def test_a_row_comes_as_soon_as_it_is_written():
