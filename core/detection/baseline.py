@@ -142,7 +142,8 @@ def far_limit(deviations: Floats, resolution: float, chance: float) -> float:
     (1 + log(s / u) / g)^-m, which allows for the error in g. Lighter tails make that an overestimate, so
     where many rows show a kurtosis below 4, the tail is taken to be no heavier than Student's with 10 degrees.
     """
-    count, sizes = len(deviations), np.sort(np.abs(deviations))
+    # A rounded series' deviations from a forecast bunch near whole steps, and would pass for a tail that ends there.
+    count, sizes = len(deviations), np.sort(np.abs(deviations / resolution).round()) * resolution
     tail = min(max(count // 16, 8), 80)
     # A few past faults must not hide the next.
     sizes = np.minimum(sizes, 1.5 * sizes[-1 - count // 500] + 2 * resolution)
@@ -254,7 +255,8 @@ class Baseline:
     spread: float  # the standard deviation of the values
 
     @classmethod
-    def fit(cls, values: Floats) -> "Baseline":
+    def fit(cls, values: Floats, rounding: float = 0.0) -> "Baseline":
+        """`rounding` is the resolution that the values had before any were moved to a new level."""
         ordered = np.sort(values)
         resolution, median = resolution_of(ordered), float(ordered[len(values) // 2])
         level = Forecast.constant(values, median)
@@ -263,7 +265,8 @@ class Baseline:
         whitener, tied = Forecast.fit(normal), float(normal.var()) < 0.85
         slow = whitener.unexplained < 0.5 or (whitener.drifts and not tied)
         if slow:
-            level = Forecast.fit(values)
+            level, resolution = Forecast.fit(values), max(resolution, rounding)
+            tied |= float(level.errors.std()) < 0.8 * resolution  # it rests on one value for rows on end
             if level.unexplained < _EXACT**2:  # a counter, say: all that is left is rounding
                 level, tied = replace(level, errors=np.zeros(len(values))), True
                 resolution = max(resolution, 30 * _EXACT * float(values.std()))

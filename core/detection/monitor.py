@@ -5,7 +5,8 @@
 
 It learns a `Baseline` from the first rows, and again as rows accumulate. Four sums watch the scores: for a shift up
 and down, and for a doubled and a halved spread. A row far from its forecast is a spike, and three in a row on one
-side are a shift. After a shift or a change of spread, the new level is learned and the watch resumes.
+side are a shift, as is a clean step in a slow series. After a shift or a change of spread, the new level is learned
+and the watch resumes.
 """
 
 import copy
@@ -16,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.detection import cusum, sums
+from inferlab.core.detection import cusum, plateaus, sums
 from inferlab.core.detection.baseline import (
     CYCLES,
     MEMORY,
@@ -25,12 +26,14 @@ from inferlab.core.detection.baseline import (
     Steadier,
     cycle_of,
     far_limit,
+    resolution_of,
     without_outliers,
 )
-from inferlab.core.detection.sums import DOWN, JUMP, NARROWER, NOTHING, SPIKE, UP, WIDER
+from inferlab.core.detection.sums import DOWN, JUMP, NARROWER, NOTHING, SPIKE, STEP, UP, WIDER
 from inferlab.core.errors import InputError
 
 BASELINE, SHORTEST_BASELINE = 500, 20
+LONGEST_BASELINE, LONGEST_PERIOD = 10**7, 10**6
 FALSE_ALARM_EVERY = 10_000
 REST = 40  # rows spent learning the new level after an alarm
 SHARES = {"shift": 0.6, "spike": 0.3, "spread": 0.1}  # of the false-alarm budget
@@ -60,8 +63,8 @@ class Monitor:
     def __init__(
         self, false_alarm_every: float = FALSE_ALARM_EVERY, baseline: int | None = None, period: int | None = None
     ) -> None:
-        if period is not None and period < 2:
-            raise InputError(f"a period is at least 2 rows, not {period}")
+        if period is not None and not 2 <= period <= LONGEST_PERIOD:
+            raise InputError(f"a period is from 2 to {LONGEST_PERIOD:,} rows, not {period:,}")
         least = max(SHORTEST_BASELINE, 2 * (period or 0))
         self.baseline = max(BASELINE, CYCLES * (period or 0)) if baseline is None else baseline
         if self.baseline < least:
@@ -70,7 +73,10 @@ class Monitor:
         self.model: Baseline | None = None
         self.steadier = Steadier()
         self.limits = np.full(5, np.inf)  # of the four sums, and of a deviation
+        self._step_limit, self._usual_step = math.inf, 0.0  # the second is the highest in the first baseline
+        self._rounding = math.inf  # the finest step between values that has been seen
         self._values: Floats = np.empty(0)  # of recent rows, steadied and less the cycle
+        self._learned = self._values  # those that the model was fitted to
         self._rows: Ints = np.empty(0, dtype=np.int64)
         self._cycle = np.zeros(period or 1)
         self._change: int | None = None  # the row of the last change, until a whole baseline has come since
@@ -146,9 +152,20 @@ class Monitor:
         means = np.array([model.level.mean, model.whitener.mean])
         weights = np.array([model.level.weights, model.whitener.weights])
         scoring = model.knots, model.scores, model.scale
-        taken, event = sums.watch(values, means, weights, *scoring, self.limits, self._memory, self._state, trace)
+        step = self._first_step(values)
+        taken, event = sums.watch(
+            values[:step], means, weights, *scoring, self.limits, self._memory, self._state, trace
+        )
         self.watched += taken
-        return taken, event
+        return taken, STEP if event == NOTHING and taken == step else event
+
+    def _first_step(self, values: Floats) -> int | None:
+        """How many of these values it takes to show a clean step, if they do."""
+        if math.isinf(self._step_limit):
+            return None
+        earlier = self._values[-min(self._quiet, plateaus.SPAN - 1) :]
+        found = np.flatnonzero(plateaus.heights(np.concatenate([earlier, values]))[1] > self._step_limit)
+        return int(found[0]) + plateaus.SPAN - len(earlier) if len(found) else None
 
     # Alarms
 
@@ -156,6 +173,12 @@ class Monitor:
         state, latest = self._state, float(self._values[-1])
         if event == SPIKE:
             return self._described("spike", deviation > 0, 1, latest - deviation, latest)
+        if event == STEP:
+            length = plateaus.length(self._values)
+            before, after = self._values[-plateaus.SPAN :][: plateaus.LEVEL].mean(), self._values[-length:].mean()
+            alarm = self._described("shift", bool(after > before), length, float(before), float(after))
+            self._rest(alarm.start, keep=False)
+            return alarm
         leading = UP if state[UP] > state[DOWN] else DOWN
         if event == WIDER and state[leading] > 0.7 * state[WIDER]:  # the large scores are all on one side
             event = leading
@@ -257,7 +280,11 @@ class Monitor:
             earlier = self._cycle_at(rows)
             self._cycle, values = cycle_of(values + earlier, rows, self.period)
             self._values = self._values + earlier - self._cycle_at(rows)
-        self.model = model = Baseline.fit(values)
+        if self.model is None:
+            self._usual_step = float(plateaus.heights(values)[1].max(initial=0))
+        self._rounding = min(self._rounding, resolution_of(np.sort(self._values[-self._quiet :])))
+        self.model = model = Baseline.fit(values, self._rounding)
+        self._learned = values
         if math.isinf(self.limits[NARROWER]):
             self._state[NARROWER] = 0
         self._set_limits(model)
@@ -285,6 +312,8 @@ class Monitor:
         sums.second_peaks(model.innovations, habits)
         habits[[UP, DOWN]] = habits[[UP, DOWN]].max()
         habits = 1.1 * habits + max(0.5, math.log(every / rows / 2))
+        stepping = model.slow and not model.tied
+        self._step_limit = max(plateaus.limit(self._learned, every), 1.5 * self._usual_step) if stepping else math.inf
         far = far_limit(model.level.errors, model.resolution, SHARES["spike"] / every)
         self.limits = np.append(np.maximum([shift, shift, spread, math.inf if unsure else spread], habits), far)
 

@@ -12,7 +12,7 @@ HELD = 3  # far rows in a row, on one side, that make a shift
 ECHO = 10  # rows after a spike within which another is part of the same event
 
 # What stops a scan. The first four are also the places of the sums in the state, and the first five those of limits.
-UP, DOWN, WIDER, NARROWER, SPIKE, JUMP, NOTHING = 0, 1, 2, 3, 4, 5, -1
+UP, DOWN, WIDER, NARROWER, SPIKE, JUMP, STEP, NOTHING = 0, 1, 2, 3, 4, 5, 6, -1
 # The rest of the state: rows since each sum was 0; the running mean of the scores, the rows in it and the most that
 # it may hold; the value of it that is in use; far rows in a row, signed; rows since one was far.
 AGES, MEAN, WEIGHT, LONGEST, CENTRE, STREAK, CALM, STATE_SIZE = 4, 8, 9, 10, 11, 12, 13, 14

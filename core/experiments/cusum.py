@@ -10,6 +10,7 @@ import numpy as np
 
 from inferlab.core.arrays import Floats
 from inferlab.core.detection import cusum, monitor
+from inferlab.core.detection.baseline import CYCLES
 from inferlab.core.detection.cusum import Cusum
 from inferlab.core.detection.monitor import Monitor
 from inferlab.core.detection.simulated import NOISES
@@ -36,8 +37,10 @@ class Settings:
     threshold: float = setting(8.0, "Textbook: the sum that raises an alarm", live=True, low=0.1, high=100)
     reference: float = setting(0.5, "Textbook: taken from each sample; half the shift to look for", low=0, high=3)
     false_alarm_every: float = setting(10_000.0, "Robust: mean rows between false alarms", live=True, low=20, high=1e12)
-    baseline: int = setting(0, "Rows to learn from; 0 is 500, or a quarter of a short series", low=0, high=10**7)
-    period: int = setting(0, "Robust: rows in a cycle to remove; 0 is none", low=0, high=10**6)
+    baseline: int = setting(
+        0, "Rows to learn from; 0 is 500, or a quarter of a short series", low=0, high=monitor.LONGEST_BASELINE
+    )
+    period: int = setting(0, "Robust: rows in a cycle to remove; 0 is none", low=0, high=monitor.LONGEST_PERIOD)
     column: str = setting("", "The column of your file, if it has several")
     shift: float = setting(1.0, "Size of a simulated or injected shift, in standard deviations", low=0, high=100)
     thresholds: tuple[float, ...] = setting(
@@ -84,14 +87,14 @@ class Stream(Run[Settings, Moment]):
         settings, live = self.settings, self.inputs.live
         self.is_simulated = not (live or self.inputs.file or settings.series in REAL)
         if live:
-            self.values, self.name, self.origin = np.empty(0), live.names[0], live.first
+            self.values, self.name, self.origin = np.empty(0), series.title(live.stream.head, live.names[0]), live.first
         elif self.is_simulated:
             self.values, self.change = simulated(settings.series, settings.shift, np.random.default_rng(settings.seed))
-            self.name = f"simulated {settings.series} noise"
+            self.name = f"simulated {settings.series.replace('gaussian', 'Gaussian')} noise"
         else:
             self._read()
         self.robust = settings.method == "robust" or (settings.method == "auto" and not self.is_simulated)
-        usual = max(monitor.BASELINE, 3 * settings.period)
+        usual = max(monitor.BASELINE, CYCLES * settings.period)
         short = usual if live or settings.period else max(monitor.SHORTEST_BASELINE, len(self.values) // 4)
         self.baseline = settings.baseline or min(usual, short)
         self.mean, self.deviation = self._usual()
@@ -111,6 +114,7 @@ class Stream(Run[Settings, Moment]):
             path, self.name = REAL[self.settings.series]
             table = tables.read(bundled.path(path))
         self.values, self.labels = table.numbers([self.name])[:, 0], table.labels
+        self.name = series.title(table, self.name)
 
     def _usual(self) -> tuple[float, float]:
         """The mean and standard deviation that the textbook test is given."""

@@ -35,8 +35,25 @@ def test_json_lines_and_a_headless_tail_work_like_csv(cli):
     objects = "".join(json.dumps({"time": t, "latency": v}) + "\n" for t, v in zip(TIMES, LATENCY, strict=True))
     tail = "".join(line.replace(",1\n", "\n") for line in LINES[1:])
     found = [cli("watch", "cusum", "--column", "latency", "--json", stdin=text) for text in (CSV, objects, tail)]
-    assert alarms(found[0]) == alarms(found[1]) and alarms(found[2])[0]["row"] == alarms(found[0])[0]["row"]
-    assert "has no header row" in found[2].err
+    assert alarms(found[0]) == alarms(found[1]) and alarms(found[2]) == alarms(found[0])
+    assert "has no header row" in found[2].err and "tail -n +1 -f" in found[2].err
+
+
+@pytest.mark.parametrize("first", [4000, 1_700_000_000])
+def test_a_headless_tail_passes_over_row_numbers_and_unix_times(cli, first):
+    tail = "".join(f"{first + row},{value}\n" for row, value in enumerate(LATENCY))
+    assert [alarm["start"] for alarm in alarms(cli("watch", "cusum", "--column", "latency", "--json", stdin=tail))] == [
+        701
+    ]
+
+
+def test_a_shift_names_the_spike_that_it_began_as(cli):
+    text = "".join(f"{value}\n" for value in LATENCY + 50 * (np.arange(800) >= 700))
+    found = alarms(cli("watch", "cusum", "--json", stdin=text))
+    assert [(alarm["row"], alarm["kind"], alarm["replaces"]) for alarm in found] == [
+        (701, "spike", None),
+        (703, "shift", 701),
+    ]
 
 
 def test_a_malformed_row_is_reported_and_keeps_its_number(cli):
@@ -64,6 +81,7 @@ def test_a_period_in_rows_or_as_a_time(cli):
     [
         ([], CSV, "several columns of numbers (latency, load); choose one with --column"),
         (["--column", "latncy"], CSV, "did you mean latency?"),
+        (["--column", "latency"], "".join(LINES[1:]), f"one of 2 ({LATENCY[0]}, ...), 3 (1, ...); tail -n +1 -f"),
         (["--column", "time"], CSV, "holds date, not numbers"),
         (["--column", "load"], "".join(LINES[:101]), "load has 100 values and the baseline takes 500"),
         (["--column", "load", "--period", "often"], CSV, "--period takes a number of rows"),
@@ -104,7 +122,8 @@ def test_follow_goes_through_rotation_until_interrupted():
         try:
             assert b"watching latency" in process.stderr.readline()
             log.rename("metrics.csv.1")
-            log.write_text("".join(LINES[:1] + LINES[650:]))
+            Path("next.csv").write_text("".join(LINES[:1] + LINES[650:]))
+            Path("next.csv").rename(log)  # whole, or the interrupt could come before its last rows
             assert json.loads(process.stdout.readline())["start"] == 701
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 1 and b"800 rows" in process.stderr.read()

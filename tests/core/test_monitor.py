@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import validation
 
 from inferlab.core.detection.monitor import Monitor
 from inferlab.core.detection.simulated import NOISES, autoregressive
@@ -33,6 +34,32 @@ def test_a_ten_sigma_shift_is_found_at_once(coefficient):
     first, shift = Monitor().scan(x)
     assert (first.row, shift.row, shift.start, shift.kind, shift.direction) == (701, 703, 701, "shift", "down")
     assert shift.size == pytest.approx(-10, abs=1.5)
+
+
+def test_clean_steps_in_a_slow_series_with_bursts_are_found():
+    x = autoregressive(rng(0), 1600, 0.8) + np.repeat([0, 10, 0, 9], [800, 200, 300, 300])
+    for burst in (20, 250):
+        x[burst : burst + 12] -= 15 * np.hanning(12)
+    alarms = Monitor().scan(x)
+    assert [alarm.start for alarm in alarms if alarm.kind == "shift"] == pytest.approx([801, 1001, 1301], abs=1)
+    watcher = Monitor()
+    assert [alarm for part in np.array_split(x, 230) for alarm in watcher.scan(part)] == alarms
+
+
+def test_the_steps_of_a_real_well_log_are_found():
+    starts = np.array([alarm.start for alarm in Monitor().scan(np.loadtxt(validation("well_log.txt")))])
+    assert all(np.abs(starts - step).min() <= 2 for step in (1071, 1685, 1867, 2048, 2409, 2470, 2532, 2592))
+    assert len(starts) <= 14
+
+
+def test_steps_that_the_baseline_had_are_no_news():
+    assert "shift" not in [alarm.kind for alarm in Monitor().scan(rng(0).normal(np.arange(3000) // 150 % 2 * 10))]
+
+
+@pytest.mark.parametrize(("coefficient", "deviation"), [(0.99, 7), (0.99, 1.8), (0.9, 2.3), (0.9, 0.9)])
+def test_a_slow_series_rounded_to_whole_numbers_keeps_the_rate(coefficient, deviation):
+    series = [(deviation * autoregressive(rng(seed), 10_500, coefficient)).round() for seed in range(8)]
+    assert sum(len(Monitor(10_000).scan(x)) for x in series) <= 2 * 8
 
 
 def test_it_watches_again_within_50_rows():
@@ -100,7 +127,7 @@ def test_memory_is_constant():
     assert sum(np.size(part) for part in vars(watcher).values() if isinstance(part, np.ndarray)) < 25_000
 
 
-@pytest.mark.parametrize("arguments", [(1,), (1000, 5), (1000, 100, 288), (1000, None, 1)])
+@pytest.mark.parametrize("arguments", [(1,), (1000, 5), (1000, 100, 288), (1000, None, 1), (1000, None, 10**14)])
 def test_bad_arguments(arguments):
     with pytest.raises(InputError):
         Monitor(*arguments)

@@ -22,6 +22,7 @@ class _Detector:
     def __init__(self, watcher: Monitor, column: str) -> None:
         self.watcher, self.column = watcher, column
         self._recent: deque[Block] = deque()
+        self._last: monitor.Alarm | None = None
 
     def __call__(self, block: Block) -> Iterator[watching.Alarm]:
         if block.labels is not None:
@@ -30,6 +31,8 @@ class _Detector:
                 self._recent.popleft()
         for alarm in self.watcher.scan(block.values[:, 0], block.rows):
             began = self._label(alarm.start)
+            last, self._last = self._last, alarm
+            spike = last.row if last and last.kind == "spike" != alarm.kind and last.row >= alarm.start else None
             fields = {
                 "column": self.column,
                 "kind": alarm.kind,
@@ -40,15 +43,21 @@ class _Detector:
                 "after": alarm.after,
                 "start": alarm.start,
                 "start_time": began,
+                "replaces": spike,
             }
-            yield watching.Alarm(int(np.searchsorted(block.rows, alarm.row)), self._text(alarm, began), fields)
+            text = self._text(alarm, began) + f"; the spike at row {spike} was part of this" * bool(spike)
+            yield watching.Alarm(int(np.searchsorted(block.rows, alarm.row)), text, fields)
 
     def _label(self, row: int) -> str | None:
         block = next((block for block in reversed(self._recent) if block.rows[0] <= row), None)
         return None if block is None else block.label(int(np.searchsorted(block.rows, row))) or None
 
     def _text(self, alarm: monitor.Alarm, began: str | None) -> str:
-        digits = 3 + min(max(math.ceil(math.log10(abs(alarm.before / alarm.size) or 1)), 0), 12) if alarm.size else 4
+        digits = (
+            3 + min(max(math.ceil(math.log10(min(abs(alarm.before / alarm.size), 1e12) or 1)), 0), 12)
+            if alarm.size
+            else 4
+        )
         before, after = number(alarm.before, digits), number(alarm.after, digits)
         since = f"since row {alarm.start}{f' ({began})' if began else ''}"
         what = f"{self.column} {alarm.kind} {alarm.direction}"
@@ -61,7 +70,7 @@ class _Detector:
 
     def closing(self) -> str:
         watcher = self.watcher
-        if watcher.model is None:
+        if watcher.model is None or not watcher.watched:
             have = watcher.baseline - watcher.learning
             remedy = "give a shorter --baseline" if have > monitor.SHORTEST_BASELINE else "give it more rows"
             raise InputError(
@@ -80,7 +89,7 @@ class _Detector:
 @click.option("--column", metavar="NAME", help="The column to watch, by name or number, if there are several.")
 @click.option(
     "--baseline",
-    type=click.IntRange(monitor.SHORTEST_BASELINE, 10**7),
+    type=click.IntRange(monitor.SHORTEST_BASELINE, monitor.LONGEST_BASELINE),
     metavar="ROWS",
     help=f"Rows to learn from before watching.  [default: {monitor.BASELINE}, or three periods if that is more]",
 )
@@ -102,7 +111,8 @@ def command(
     stream = watch.stream
     name = series.column(stream.head, column, watch.note)
     rows = None if period is None else series.period(period, lambda: stream.first(series.STAMPS))
-    detector = _Detector(Monitor(false_alarm_every, baseline, rows), name if stream.head.named else f"column {name}")
+    title = column if column and not (column.isdecimal() or stream.head.named) else series.title(stream.head, name)
+    detector = _Detector(Monitor(false_alarm_every, baseline, rows), title)
     if detector.watcher.baseline < 200:
         watch.note("a baseline under 200 rows says little, so the thresholds start high and small shifts may be missed")
     if watch.follow or watch.file == "-":

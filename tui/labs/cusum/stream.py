@@ -1,6 +1,7 @@
 """The views of one stream: the sums as they climb, and the alarms that they raised."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,7 @@ from inferlab.tui.figures import (
     Row,
     Rule,
     Series,
+    Span,
     Term,
     Text,
     number,
@@ -103,37 +105,57 @@ def stream(at: At) -> Layout:
     rows = np.arange(state.row - len(trace), state.row) + 1
     alarms = np.array([alarm.row for alarm in state.alarms if alarm.row > state.row - len(trace)], dtype=int)
     truths = [row for row in run.changes(state) if row <= state.row + 1]
-    rules = [Rule("x", row, "true change" if row == run.change else "injected", "good") for row in truths]
+    rules = [Rule("x", row, f"true change {row:,}" if row == run.change else "injected", "good") for row in truths]
     if chosen := _chosen(at):
         rules.append(Rule("x", chosen.start, "estimated start", "warn"))
+    legend = [Span(f"╎ {label}", role) for label, role in {rule.label: rule.role for rule in rules}.items()]
+    legend += [Span("╌ threshold", "bad"), Span("! alarm", "bad bold")]
+    rules = [replace(rule, label="") for rule in rules]  # in so low a chart, labels would cover the data
     limits = _value_range(at, trace[:, VALUE], window)
+    top = math.ceil(1.4 * (threshold if math.isfinite(threshold) else 9))
+    both = len(_sides(at)) == 2
+    level = round(threshold, 1) if math.isfinite(threshold) else top
+    heights = [-level * both, 0, level]
+    width = max(len(number(tick)) for tick in (*(limits or ()), *heights))
+
+    def ticks(places: Sequence[float]) -> list[tuple[float, str]]:
+        """Of one width in both charts, so that their rows line up."""
+        return [(place, number(place).rjust(width)) for place in dict.fromkeys(places)]
+
     values = Chart(
         [Series(rows, trace[:, VALUE], kind="points" if run.is_simulated else "line", role="s0")],
         x_range=window,
         y_range=limits,
-        y_ticks=[(tick, number(tick)) for tick in limits or ()] if at.height < 26 else (),
+        y_ticks=ticks(limits or ()),
         rules=rules,
     )
-    top = math.ceil(1.4 * (threshold if math.isfinite(threshold) else 9))
-    both = len(_sides(at)) == 2
     lines = [Series(rows, trace[:, UP], role="s1"), *[Series(rows, -trace[:, DOWN], role="s2")] * both]
     directions = [1 if alarm.direction == "up" else -1 for alarm in state.alarms[len(state.alarms) - len(alarms) :]]
     marks = Series(alarms, np.array(directions) * top * 0.97, kind="points", role="bad bold", marker="!")
-    rules = [replace(rule, label="") for rule in rules]
-    if math.isfinite(threshold):
-        rules += [Rule("y", threshold, "", "bad"), *[Rule("y", -threshold, "", "bad")] * both]
-    chart = Chart([*lines, marks], "row", x_range=window, y_range=(-top * both, top), rules=rules)
-    title = "Sums up and down, between thresholds; ! alarm" if both else "The sum S and its threshold; ! alarm"
-    source = run.name.capitalize().replace("gaussian", "Gaussian") if run.is_simulated else run.name
+    levels = [Rule("y", sign * threshold, "", "bad") for sign in (1, -1)[: 1 + both] if math.isfinite(threshold)]
+    chart = Chart(
+        [*lines, marks],
+        "row",
+        x_range=window,
+        y_range=(-top * both, top),
+        y_ticks=ticks(heights),
+        rules=[*rules, *levels],
+    )
+    title = "Sums up and down, between thresholds" if both else "The sum S and its threshold"
+    source = run.name.replace("simulated", "Simulated") if run.is_simulated else run.name
     return Row(
         Column(Pane("series", source, values), Pane("sums", title, chart, weight=1.15)),
-        Pane("numbers", "Robust CUSUM" if run.robust else "Textbook CUSUM", _numbers(at), size=21, cursor=(2, 1)),
+        Column(
+            Pane("numbers", "Robust CUSUM" if run.robust else "Textbook CUSUM", _numbers(at), cursor=(2, 1)),
+            Pane("marks", "Marks", Text(legend), size=len(legend)),
+            size=23,
+        ),
     )
 
 
 def _numbers(at: At) -> Grid:
     def entry(name: str, value: float, key: str) -> list[Any]:
-        return [name, Cell(value, number(value, 3), key=(key,))]
+        return [name, Cell(value, number(value, 3) if math.isfinite(value) else "-", key=(key,))]
 
     names = {"up": "sum S"} if len(_sides(at)) == 1 else {"up": "sum up", "down": "sum down"}
     rows = [
