@@ -72,6 +72,7 @@ class Detector:
     inside: bool = True  # whether T² is watched too, with half of the false alarms
     rows: int = 0  # how many it was trained on
     set_aside: tuple[int, ...] = ()  # those of them, from 0, that were taken to be anomalies
+    ordinary: PCA | None = None  # the textbook components of the same rows, saved for projecting; alarms ignore them
 
     def __post_init__(self) -> None:
         limits.check_rate(self.false_alarm_rate)
@@ -110,11 +111,12 @@ class Detector:
 
     def _centred(self, x: ArrayLike) -> tuple[Floats, Bools]:
         """z, and which constant columns moved. Those have no scale, so they stay out of z."""
-        rows = np.clip(np.asarray(x, dtype=float), -1e100, 1e100)
+        rows = np.asarray(x, dtype=float)
         if rows.shape[-1:] != self.constants.shape:
             raise InputError(f"the data has shape {rows.shape}; give rows of {len(self.constants)} columns")
         moved = np.abs(rows - self.constants) > 1e-9 * np.abs(self.constants)
-        return self.pca.centred(np.where(np.isnan(self.constants), rows, self.pca.mean)), moved
+        z = self.pca.centred(np.where(np.isnan(self.constants), rows, self.pca.mean))
+        return np.clip(z, -1e100, 1e100), moved
 
     def score(self, x: ArrayLike) -> Scores:
         """Judge one row (D,) or many (n, D). NaN is a gap, and the row is judged on the rest."""
@@ -179,7 +181,8 @@ class Detector:
     def to_json(self) -> dict[str, Any]:
         return {
             **{name: getattr(self, name) for name in ("false_alarm_rate", "limit", "inside", "rows")},
-            **{field.name: getattr(self.pca, field.name).tolist() for field in dataclasses.fields(PCA)},
+            **self.pca.to_json(),
+            **({"ordinary": self.ordinary.to_json()} if self.ordinary else {}),
             "constants": [None if np.isnan(value) else value for value in self.constants.tolist()],
             "references": [
                 {"mean": mean, "deviation": deviation, "power": tail.power}
@@ -190,22 +193,17 @@ class Detector:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Detector":
-        mean, scale, variances, constants = (
-            frozen(fields[name]) for name in ("mean", "scale", "variances", "constants")
-        )
-        components = frozen(fields["components"]) if len(fields["components"]) else np.empty((0, len(mean)))
-        size = len(components)
-        if not (mean.ndim == 1 and mean.shape == scale.shape == constants.shape == components.shape[1:]):
-            raise InputError("mean, scale, constants and each component must have one entry a column; fit it again")
-        if not (np.isfinite([*mean, *scale, *variances]).all() and (scale > 0).all()):
-            raise InputError("mean and variances must be finite, and scale positive; fit it again")
-        if len(variances) <= size or not (variances[: size + 1] > 0).all():
+        model, constants = PCA.from_json(fields), frozen(fields["constants"])
+        if constants.shape != model.mean.shape:
+            raise InputError("constants must have one entry a column; fit it again")
+        if model.rank <= model.size:
             raise InputError("variances must be positive for each component and for one more; fit it again")
-        if not np.allclose(components @ components.T, np.eye(size), atol=1e-5):
-            raise InputError("the components must be at right angles and of length 1; fit it again")
+        ordinary = PCA.from_json(fields["ordinary"]) if "ordinary" in fields else None
+        if ordinary and ordinary.mean.shape != model.mean.shape:
+            raise InputError("the ordinary components must have the same columns as the others; fit it again")
         residual, inside = map(_reference_from_json, fields["references"])
         tuning = float(fields["false_alarm_rate"]), str(fields["limit"]), bool(fields["inside"]), int(fields["rows"])
-        return cls(PCA(mean, scale, components, variances), (residual, inside), constants, *tuning)
+        return cls(model, (residual, inside), constants, *tuning, ordinary=ordinary)
 
 
 def _reference_from_json(fields: Mapping[str, Any]) -> Reference:

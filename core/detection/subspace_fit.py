@@ -3,15 +3,16 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from inferlab.core import parallel
-from inferlab.core.arrays import Bools, Floats, frozen
+from inferlab.core.arrays import Bools, Floats, Ints, frozen
 from inferlab.core.detection import limits
 from inferlab.core.detection.subspace import FALSE_ALARM_RATE, Detector, Reference, statistics
-from inferlab.core.errors import InputError, unknown
+from inferlab.core.errors import InputError, require_memory, unknown
 from inferlab.core.latent import pca
 from inferlab.core.latent.pca import PCA
 
@@ -21,35 +22,49 @@ FEWEST_ROWS = 20
 SIGNAL = 3.0  # under noise scaling, a component is kept if it has this many times the variance of the noise
 VARIANCE_KEPT = 0.95  # under the other scalings, this share is kept
 _FAR = 3.5  # deviations of the log score beyond which a training row is a suspect
+_SPIKE = 6.0  # deviations of its noise; a column that often goes further has its scale widened
 
 
 def _noise(x: Floats, deviations: Floats) -> Floats:
     """Each column's standard deviation given all the others, 1 / sqrt(diagonal of the inverse covariance).
 
     The correlations are shrunk, so that a copied column has some noise, and so do all columns when rows are few.
+    A column that often spikes gets more, or its spikes would set the limit and hide faults in all the others.
     """
+    require_memory(32.0 * x.shape[1] ** 2, f"relating {x.shape[1]:,} columns", "use --scaling standard")
     z = (x - x.mean(axis=0)) / deviations
     ridge = max(0.01, (x.shape[1] / len(x)) ** 3)
-    shrunk = (z.T @ z / (len(x) - 1) + ridge * np.eye(x.shape[1])) / (1 + ridge)
-    return np.asarray(deviations / np.sqrt(np.diag(np.linalg.inv(shrunk))))
+    precision = np.linalg.inv((z.T @ z / (len(x) - 1) + ridge * np.eye(x.shape[1])) / (1 + ridge))
+    variances, rank = 1 / np.diag(precision), max(len(x) // 1000, 2)  # a lone spike is no habit
+    spikes = np.partition(np.abs(z @ precision * variances), -rank, axis=0)[-rank]
+    noise = np.sqrt(variances)
+    return np.asarray(deviations * (noise + np.maximum(spikes - _SPIKE * noise, 0) / 2))
 
 
 @dataclass(frozen=True)
 class _Learner:
     x: Floats
     scaling: str
-    components: int | None
-    centre: bool
-    progress: Callable[[str], None]
+    components: int | None = None
+    centre: bool = True
+    progress: Callable[[str], None] = lambda message: None
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        return pca.deviations(self.x)
+
+    @cached_property
+    def _rare_steps(self) -> Floats:
+        """For a column that nearly always holds one value, the usual distance to its others; otherwise 0."""
+        steps = np.abs(self.x - np.median(self.x, axis=0)).T
+        return np.array([np.median(one[one > 0]) if 0 < (one > 0).mean() < 0.05 else 0.0 for one in steps])
 
     def decompose(self, rows: Bools) -> PCA:
         x, scale = self.x[rows], np.ones(self.x.shape[1])
         if self.scaling != "none":
-            still = pca.constant(x)
-            scale = pca.deviations(x)
+            scale = np.where(pca.constant(x), self._deviations, x.std(axis=0, ddof=1))
             if self.scaling == "noise":
-                scale = _noise(x, scale)
-            scale[still] = pca.deviations(self.x[:, still])
+                scale = np.maximum(_noise(x, scale), self._rare_steps / 3)
         model = pca.decompose(x, scale)
         return model if self.centre else dataclasses.replace(model, mean=np.zeros_like(model.mean))
 
@@ -69,7 +84,8 @@ class _Learner:
 
         Neighbours resemble each other, so holding out scattered rows would flatter the model.
         """
-        scores, size = np.empty((2, len(self.x))), self.model(rows).size
+        scores = np.empty((2, len(self.x)))
+        size = self.model(rows).size if self.components is None else self.components
         for count, block in enumerate(np.array_split(np.arange(len(self.x)), BLOCKS), start=1):
             self.progress(f"Holding out block {count} of {BLOCKS}")
             others = rows.copy()
@@ -105,6 +121,28 @@ def _below_rank(model: PCA, size: int) -> PCA:
     return model.truncated(max(min(size, model.rank - 1), 0))
 
 
+def _reference(unseen: Floats, seen: Floats) -> Reference:
+    mean = float(seen.mean())
+    deviation = mean and mean * float((seen / mean).std(ddof=1))  # squaring the scores themselves could overflow
+    return Reference(limits.Tail.of(unseen), mean, deviation)
+
+
+def _recorded(x: ArrayLike, scaling: str) -> tuple[Floats, Ints]:
+    """The checked rows that hold any value, and their places."""
+    if scaling not in SCALINGS:
+        raise unknown("scaling", scaling, SCALINGS)
+    given = pca.checked(x)
+    present = np.flatnonzero(~np.isnan(given).all(axis=1))
+    return given[present], present
+
+
+def ordinary(x: ArrayLike, components: int | None = None, scaling: str = "standard", seed: int = 0) -> PCA:
+    """PCA of all the rows under one of the `SCALINGS`, keeping `VARIANCE_KEPT` unless told."""
+    table = pca.completed(_recorded(x, scaling)[0], seed)
+    model = _Learner(table, scaling).decompose(np.ones(len(table), dtype=bool))
+    return model.truncated(model.size_for(VARIANCE_KEPT) if components is None else components)
+
+
 @parallel.single_blas()  # many small decompositions, which threads only slow down
 def fit(
     x: ArrayLike,
@@ -128,15 +166,12 @@ def fit(
     Without `centre`, distances are taken from a subspace through the origin, which is a mistake kept for teaching.
     """
     limits.check_rate(false_alarm_rate)
-    if scaling not in SCALINGS:
-        raise unknown("scaling", scaling, SCALINGS)
     if not 0 <= trim <= 0.25:
         raise InputError(f"trim is a share of the rows from 0 to 0.25, not {trim:g}")
-    given = pca.checked(x)
-    present = np.flatnonzero(~np.isnan(given).all(axis=1))
+    given, present = _recorded(x, scaling)
     if len(present) < FEWEST_ROWS:
         raise InputError(f"{len(present)} rows are too few to learn what is normal; give at least {FEWEST_ROWS}")
-    table = pca.completed(given[present], seed)
+    table = pca.completed(given, seed)
     learner, everything = _Learner(table, scaling, components, centre, progress), np.ones(len(table), dtype=bool)
     if components is not None and not 0 <= components < (rank := learner.decompose(everything).rank):
         raise InputError(f"the data varies in {rank} directions, and one must be left over; keep 0 to {rank - 1}")
@@ -149,10 +184,7 @@ def fit(
     if not model.rank:
         raise InputError("the rows that are left are all the same; trim fewer")
     fitted = statistics(model, model.centred(table[~aside]))
-    residual, within = (
-        Reference(limits.Tail.of(unseen[~aside]), float(seen.mean()), float(seen.std(ddof=1)))
-        for unseen, seen in zip(held_out, fitted, strict=True)
-    )
+    residual, within = map(_reference, held_out[:, ~aside], fitted)
     constants = frozen(np.where(pca.constant(table), table[0], np.nan))
     set_aside = tuple(present[aside].tolist())
     return Detector(model, (residual, within), constants, false_alarm_rate, limit, inside, len(table), set_aside)

@@ -107,8 +107,7 @@ def _users(inputs: Inputs, wanted: Sequence[str], notes: list[str]) -> Data:
     if len(periods) == 1 and not saved:
         periods = _cut(periods[0])
         notes.append(f"The file is cut into {_PARTS} parts, and the first is for training.")
-    names = columns.used if columns.named else tuple(f"column {name}" for name in columns.used)
-    return Data("Your data", "column", names, periods, saved.model if saved else None)
+    return Data("Your data", "column", columns.shown, periods, saved.model if saved else None)
 
 
 def _cut(whole: Period) -> list[Period]:

@@ -41,6 +41,11 @@ class Columns:
             raise InputError(f"the model's input must name its {count} columns; fit it again")
         return cls(tuple(used), tuple(header), bool(fields.get("named", True)))
 
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """Names for people to read, in which a bare number cannot be taken for a value."""
+        return self.used if self.named else tuple(f"column {name}" for name in self.used)
+
     def to_json(self) -> dict[str, Any]:
         return {"as": "table", "columns": list(self.used), "header": list(self.header), "named": self.named}
 

@@ -1,8 +1,10 @@
 """Principal component analysis: the directions of most variance, projection onto them, and the way back."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +13,7 @@ from inferlab.core.arrays import Bools, Floats, frozen
 from inferlab.core.errors import InputError, require_memory
 
 _NEGLIGIBLE = 1e-12  # of the first variance: below this, a variance is rounding error
+_LARGEST = 1e150  # its square is still finite
 _FILLING_ROUNDS = 12
 
 
@@ -59,7 +62,8 @@ class PCA:
         rows = np.asarray(x, dtype=float)
         if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.mean):
             raise InputError(f"the data has shape {rows.shape}; give rows of {len(self.mean)} columns, as in training")
-        z: Floats = (rows - self.mean) / self.scale
+        with np.errstate(over="ignore"):
+            z: Floats = np.clip((rows - self.mean) / self.scale, -_LARGEST, _LARGEST)
         if (gaps := np.isnan(z)).any():
             _fill(np.atleast_2d(z), np.atleast_2d(gaps), self._precision)
         return z
@@ -76,10 +80,28 @@ class PCA:
         """The nearest rows that the kept components can make."""
         return self.restore(self.project(x))
 
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name).tolist() for field in dataclasses.fields(self)}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "PCA":
+        mean, scale, variances = (frozen(fields[name]) for name in ("mean", "scale", "variances"))
+        components = frozen(fields["components"]) if len(fields["components"]) else np.empty((0, len(mean)))
+        if not (mean.ndim == 1 and mean.shape == scale.shape == components.shape[1:]):
+            raise InputError("mean, scale and each component must have one entry a column; fit it again")
+        if not (np.isfinite([*mean, *scale, *variances]).all() and (scale > 0).all()):
+            raise InputError("mean and variances must be finite, and scale positive; fit it again")
+        if len(variances) < max(len(components), 1) or variances[0] <= 0 or (np.diff([*variances, 0]) > 0).any():
+            raise InputError("variances must have an entry for each component, and fall towards 0; fit it again")
+        if not np.allclose(components @ components.T, np.eye(len(components)), atol=1e-5):
+            raise InputError("the components must be at right angles and of length 1; fit it again")
+        return cls(mean, scale, components, variances)
+
     @cached_property
     def _precision(self) -> Floats:
         """The inverse covariance of z, with the variance that is not kept spread evenly over the other directions."""
         columns, floor = len(self.mean), 1e-8 * self.variances[0]
+        require_memory(24.0 * columns**2, f"filling gaps among {columns:,} columns", "use fewer columns")
         rest = max(self.variances[self.size :].sum() / max(columns - self.size, 1), floor)
         extra = 1 / np.maximum(self.variances[: self.size], floor) - 1 / rest
         return np.asarray(self.components.T * extra @ self.components + np.eye(columns) / rest)
@@ -108,7 +130,7 @@ def checked(x: ArrayLike) -> Floats:
         raise InputError("PCA needs a table of numbers, with rows all of one length") from None
     if table.ndim != 2 or len(table) < 2 or not table.shape[1]:
         raise InputError(f"the data has shape {table.shape}; PCA needs a table of at least 2 rows")
-    if (huge := np.abs(table) > 1e150).any():
+    if (huge := np.abs(table) > _LARGEST).any():
         row, column = np.argwhere(huge)[0]
         raise InputError(f"row {row + 1}, column {column + 1} holds {table[row, column]:g}; remove or blank that cell")
     if (empty := np.isnan(table).all(axis=0)).any():
@@ -120,9 +142,9 @@ def checked(x: ArrayLike) -> Floats:
 
 
 def constant(x: Floats) -> Bools:
-    """Which columns hold one value, but for rounding."""
+    """Which columns hold one value, but for rounding, or vary so little that their variance would underflow."""
     low, high = np.nanmin(x, axis=0), np.nanmax(x, axis=0)
-    return np.asarray(high - low <= 1e-14 * np.abs(high))
+    return np.asarray(high - low <= np.maximum(1e-14 * np.abs(high), 1 / _LARGEST))
 
 
 def deviations(x: Floats) -> Floats:

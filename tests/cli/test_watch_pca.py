@@ -122,11 +122,21 @@ def test_a_saved_model_watches_scores_and_decodes(cli, tmp_path, train, faulty):
     assert "exists" in cli("fit", "pca", train, "--save", "m.json").error
 
 
-def test_textbook_fit(cli, train):
-    arguments = "fit", "pca", train, "--scaling", "standard", "--no-robust", "-k", 2
-    variances = np.linalg.eigvalsh(np.corrcoef(metrics(400, 0).T))[::-1]
-    assert cli(*arguments, "--json").json["fits"][0]["variances"] == pytest.approx(variances)
-    assert f"{variances[0] / 4:.1%}" in cli(*arguments).out
+@pytest.mark.parametrize("saving", [(), ("--save", "m.json")])
+def test_fit_gives_the_textbook_components_even_with_an_outlier(cli, tmp_path, saving):
+    x = metrics(400, 0) / [1, 1e3, 1e-3, 1e8]
+    x[7, 2] += 20
+    file = write(tmp_path / "x.csv", x)
+    result = cli("fit", "pca", file, *saving, "--json")
+    assert result.json["fits"][0]["variances"] == pytest.approx(np.linalg.eigvalsh(np.corrcoef(x.T))[::-1])
+    assert "standard deviation" in result.err and ("set aside as anomalies: 8 " in result.err) == bool(saving)
+    raw = cli("fit", "pca", file, *saving, "--overwrite", "--scaling", "none", "-k", 4, "--json").json["fits"][0]
+    assert raw["variances"] == pytest.approx(np.linalg.eigvalsh(np.cov(x.T))[::-1]) and raw["components"] == 4
+
+
+def test_fit_takes_a_table_too_short_for_alarms(cli):
+    result = cli("fit", "pca", stdin="a,b\n1,1\n3,2\n2,3\n")
+    assert "75.0%" in result.out and "rest" not in result.out
 
 
 def test_bad_input(cli, tmp_path, train, faulty):

@@ -146,6 +146,27 @@ def test_constant_and_copied_columns():
     assert detector.score(row).alarm and detector.blame(row)[::2] == ("constant", [10])
 
 
+@pytest.mark.parametrize("kind", ["rare counts", "spikes"])
+def test_erratic_columns_do_not_hide_faults_in_the_others(kind):
+    random = np.random.default_rng(0)
+    erratic = random.random((4000, 3)) < 0.003 if kind == "rare counts" else random.standard_t(2, (4000, 3))
+    x = np.column_stack([rows(count=4000, columns=17), erratic])
+    detector, later = fit(x[:1000]), x[1000:]
+    assert detector.score(later).alarm.mean() < 0.02
+    later[np.arange(3000), np.arange(3000) % 17] += 5  # ten deviations of the noise
+    assert detector.score(later).alarm.mean() > 0.75
+
+
+def test_columns_at_the_ends_of_the_float_range():
+    x = rows(count=300)
+    units = [1e140, 1e-140] + [1] * 8
+    detector = fit(x * units)
+    assert detector.score(x * units).residual == pytest.approx(fit(x).score(x).residual)
+    assert detector.score(np.full(10, 1e300)).alarm
+    assert np.isfinite(fit(x * [1e-200, *units[1:]]).residual_limit)
+    assert np.isfinite(fit(x * 1e140, scaling="none", limit="mean-sigma").residual_limit)
+
+
 def test_gross_anomalies_in_training_do_not_hide_later_ones():
     x = rows()
     dirty, test = x[:500].copy(), x[500:] + 6 * (np.arange(10) == 2)

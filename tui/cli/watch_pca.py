@@ -12,10 +12,10 @@ from inferlab.core.arrays import Floats
 from inferlab.core.detection.subspace import Detector
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
-from inferlab.core.io import models
+from inferlab.core.io import models, monitored, tables
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.streams import Block
-from inferlab.tui.cli import watching
+from inferlab.tui.cli import output, watching
 from inferlab.tui.cli.kinds import pca
 from inferlab.tui.cli.watching import Alarm, Watch
 from inferlab.tui.figures import number
@@ -72,7 +72,9 @@ def command(watch: Watch, train: str | None, model: str | None, **how: Any) -> N
     if model is not None:
         detector, columns = _saved(model, how)
     else:
-        detector, columns = pca.train(train or "", watch.reading, watched=lambda: watch.stream.head, **how)
+        table = tables.read(train or "", watch.reading)
+        x, columns = monitored.training(table, how.pop("columns"), output.note, lambda: watch.stream.head)
+        detector = pca.train(x, columns, how)
     pca.describe(detector)
     names = columns.find(watch.stream.head)
     unnamed = not (columns.named or watch.stream.head.named)

@@ -1,6 +1,7 @@
-"""fit, score and decode for principal components with an alarm limit."""
+"""fit, score and decode for principal components, and for the alarms that are saved with them."""
 
-from collections.abc import Callable, Iterator
+import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -15,10 +16,17 @@ from inferlab.core.io.models import Saved
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.streams import Block, Stream
+from inferlab.core.latent import pca
 from inferlab.tui.cli import options, output
 from inferlab.tui.figures import number
 
 TUNING = ("false_alarm_rate", "limit", "inside")  # these can change without fitting again
+_FOR_ALARMS = (*TUNING, "robust", "trim")
+_SCALED = {
+    "standard": "each column divided by its standard deviation (--scaling none keeps the units)",
+    "none": "the columns in their own units (--scaling standard gives each variance 1)",
+    "noise": "each column divided by its noise, which is the part that the other columns cannot predict",
+}
 
 
 # How to fit and when to alarm. Each is None unless given, so that a saved model's choice stands.
@@ -29,7 +37,7 @@ detector_options = options.together(
     click.option("--limit", type=click.Choice(subspace.LIMITS), help="How it is set.  [default: held-out]"),
     click.option("--inside/--no-inside", default=None, help="Also watch T², within the subspace.  [default: yes]"),
     click.option(
-        "--scaling", type=click.Choice(subspace_fit.SCALINGS), help="What divides each column.  [default: noise]"
+        "--scaling", type=click.Choice(subspace_fit.SCALINGS), help="What divides each column; for alarms, noise."
     ),
     click.option("--robust/--no-robust", default=None, help="Resist anomalies in training.  [default: yes]"),
     click.option("--trim", type=float, metavar="SHARE", help="Take this share of the training rows as anomalies."),
@@ -37,11 +45,8 @@ detector_options = options.together(
 )
 
 
-def train(
-    file: str, reading: Reading, columns: str | None, watched: Callable[[], tables.Table] | None = None, **how: Any
-) -> tuple[Detector, Columns]:
-    """Fit a detector to a file, and say what was done."""
-    x, chosen = monitored.training(tables.read(file, reading), columns, output.note, watched)
+def train(x: Floats, chosen: Columns, how: dict[str, Any]) -> Detector:
+    """Fit a detector, and say what was done."""
     given = {name: value for name, value in how.items() if value is not None}
     with output.progress() as progress:
         detector = subspace_fit.fit(x, progress=progress, **given)
@@ -50,15 +55,17 @@ def train(
     if aside := detector.set_aside:
         listed = ", ".join(str(row + 1) for row in aside[:10]) + ", ..." * (len(aside) > 10)
         output.note(f"training rows set aside as anomalies: {listed} ({len(aside):,} in all)")
-    return detector, chosen
+        if (share := len(aside) / detector.rows) > detector.false_alarm_rate:
+            output.note(f"rows like those, {share:.1%} of all, will alarm; if they are normal, give --no-robust")
+    return detector
 
 
-def describe(detector: Detector) -> None:
+def describe(detector: Detector, opening: str = "") -> None:
     """Say what the limits are, and when they deserve doubt."""
     size, rate = detector.pca.size, detector.false_alarm_rate
     inside = f" or T² > {number(detector.inside_limit)}" * detector.watches_inside
     output.note(
-        f"{size} component{'s' * (size != 1)}; alarm when Q > {number(detector.residual_limit)}{inside} "
+        f"{opening}{size} component{'s' * (size != 1)}; alarm when Q > {number(detector.residual_limit)}{inside} "
         f"({detector.limit} limit, for {100 * rate:g}% false alarms)"
     )
     if detector.limit != "held-out":
@@ -80,45 +87,68 @@ def _leading(component: Floats, names: tuple[str, ...]) -> str:
 @options.reading
 @options.as_json
 def command(
-    file: str, test: str | None, save: str | None, overwrite: bool, reading: Reading, as_json: bool, **how: Any
+    file: str,
+    columns: str | None,
+    test: str | None,
+    save: str | None,
+    overwrite: bool,
+    reading: Reading,
+    as_json: bool,
+    **how: Any,
 ) -> None:
-    """Find the principal components of FILE, and the limits beyond which a new row is an anomaly.
+    """Find the principal components of FILE: by default, of its standardised columns, keeping 95% of the variance.
 
-    Use the saved model with `watch pca --model`, `score` (Q and T²) or `decode` (coordinates). For textbook PCA, give
-    --no-robust with --scaling none or standard.
+    With --save, --test or an option about alarms, also learn the alarms that `watch pca --train` would. Use the saved
+    model with `decode` (coordinates on the components), `watch pca --model` or `score` (Q and T²).
     """
     if save:
         files.check_writable(save, overwrite)
     held = Stream(test, reading, report=output.note) if test else None
-    detector, columns = train(file, reading, watched=(lambda: held.head) if held else None, **how)
-    describe(detector)
-    tested = _summary(detector, _blocks(held, columns)) if held else {}
-    if save:
-        models.save(detector, save, columns.to_json(), overwrite)
-        output.note(f"Saved the model as {save}.")
-    model = detector.pca
-    if as_json:
-        fit = {
-            "components": model.size,
-            "observations": detector.rows,
-            "columns": columns.used,
-            **{name: getattr(model, name) for name in ("mean", "scale", "variances", "shares")},
-            "loadings": model.components,
+    watched = (lambda: held.head) if held else None
+    x, chosen = monitored.training(tables.read(file, reading), columns, output.note, watched)
+    scaling = how["scaling"] or "standard"
+    model = subspace_fit.ordinary(x, how["components"], scaling, how["seed"])
+    output.note(f"principal components, with {_SCALED[scaling]}")
+    if np.isnan(x).any():
+        output.note("each gap is filled with a draw given the rest of its row (--seed)")
+    fit: dict[str, Any] = {"observations": int((~np.isnan(x)).any(axis=1).sum()), "columns": chosen.used}
+    fit |= _fields(model, scaling)
+    tested: dict[str, Any] = {}
+    if save or held or any(how[name] is not None for name in _FOR_ALARMS):
+        if how["components"] is not None:  # Q needs a direction to be left over
+            how["components"] = min(how["components"], model.rank - 1)
+        detector = dataclasses.replace(train(x, chosen, how), ordinary=model)
+        describe(detector, "for alarms, " + "columns are scaled by their noise, with " * (how["scaling"] is None))
+        tested = _summary(detector, _blocks(held, chosen)) if held else {}
+        fit["alarms"] = _fields(detector.pca, how["scaling"] or "noise") | {
             **{name: getattr(detector, name) for name in (*TUNING, "residual_limit", "inside_limit")},
             "set_aside": [row + 1 for row in detector.set_aside],
-            **{f"test_{name}": value for name, value in tested.items()},
         }
-        output.print_json({"fits": [fit]})
+        if save:
+            models.save(detector, save, chosen.to_json(), overwrite)
+            output.note(f"Saved the model as {save}.")
+    if as_json:
+        output.print_json({"fits": [fit | {f"test_{name}": value for name, value in tested.items()}]})
         return
-    kept = np.cumsum(model.shares)
-    rows = [
-        [str(j + 1), number(model.variances[j]), f"{model.shares[j]:.1%}", f"{kept[j]:.1%}", _leading(v, columns.used)]
-        for j, v in enumerate(model.components)
-    ]
-    rest = ["rest", number(model.variances[model.size :].sum()), f"{model.shares[model.size :].sum():.1%}", "", ""]
-    output.print_table(["component", "variance", "share", "so far", "largest loadings"], [*rows, rest], left=[4])
+    _print_components(model, chosen.shown)
     if tested:
         click.echo(f"test: {tested['alarms']:,} alarms in {tested['observations']:,} rows ({tested['alarm_rate']:.2%})")
+
+
+def _fields(model: pca.PCA, scaling: str) -> dict[str, Any]:
+    arrays = {name: getattr(model, name) for name in ("mean", "scale", "variances", "shares")}
+    return {"components": model.size, "scaling": scaling, **arrays, "loadings": model.components}
+
+
+def _print_components(model: pca.PCA, names: tuple[str, ...]) -> None:
+    shares, kept = model.shares, np.cumsum(model.shares)
+    rows = [
+        [str(j + 1), number(model.variances[j]), f"{shares[j]:.1%}", f"{kept[j]:.1%}", _leading(component, names)]
+        for j, component in enumerate(model.components)
+    ]
+    if model.size < model.rank:
+        rows.append(["rest", number(model.variances[model.size :].sum()), f"{shares[model.size :].sum():.1%}", "", ""])
+    output.print_table(["component", "variance", "share", "so far", "largest loadings"], rows, left=[4])
 
 
 def _blocks(stream: Stream, columns: Columns) -> Iterator[Block]:
@@ -166,12 +196,12 @@ def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: b
 
 
 def decode(saved: Saved, file: str, method: str, reading: Reading, as_json: bool) -> None:
-    """Each row's coordinates. Rows stand alone, so every `method` gives the same."""
-    detector: Detector = saved.model
-    if not detector.pca.size:
+    """Each row's coordinates on the printed components. Rows stand alone, so every `method` gives the same."""
+    model: pca.PCA = saved.model.ordinary or saved.model.pca
+    if not model.size:
         raise InputError("this model kept no component, so rows have no coordinates; fit it again with --components")
     rows = (
-        _placed(block) | {f"pc{j}": column for j, column in enumerate(detector.coordinates(block.values).T, start=1)}
+        _placed(block) | {f"pc{j}": column for j, column in enumerate(model.project(block.values).T, start=1)}
         for block in _blocks(Stream(file, reading, report=output.note), Columns.of(saved))
     )
     output.print_rows(rows, as_json)

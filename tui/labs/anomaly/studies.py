@@ -147,6 +147,8 @@ def promises(at: At) -> Layout:
     found = measured(at)
     if found["printed"] == found["jackson-mudholkar"]:
         del found["printed"]
+    if at.height < 28:  # it lies on Jackson-Mudholkar's line, and its name would cost the chart a row
+        del found["gaussian"]
     for limit, rates in found.items():
         label, tag = ("", limit) if at.height >= 28 else (limit, "")  # on a short chart, tags would pile up
         series.append(Series(RATES, np.maximum(rates, floor), label, role=series_role(LIMITS.index(limit)), tag=tag))
