@@ -82,11 +82,16 @@ def mixed(kind: str, count: int, seed: int) -> Mix:
     return Mix(names, sources, mixing / np.abs(sources @ mixing.T).max())
 
 
-def _steps(mixtures: ica.Mixtures, method: str, settings: Settings) -> Iterator[ica.Step]:
-    """From the microphones as they are. The extended method's first step is to whiten them."""
+def _steps(mixtures: ica.Mixtures, method: str, settings: Settings, warm_start: bool = False) -> Iterator[ica.Step]:
+    """From the microphones as they are. The extended method's first step is to whiten them.
+
+    A cold start leaves more to watch, and a warm one is safer on sources of unknown shape.
+    """
     if method == "extended" and mixtures.sources == mixtures.channels:
         yield mixtures.measure(np.diag(1 / mixtures.scale))
-    yield from mixtures.steps(method, settings.seed, settings.max_iterations, rates=settings.rates, warm_start=False)
+    yield from mixtures.steps(
+        method, settings.seed, settings.max_iterations, rates=settings.rates, warm_start=warm_start
+    )
 
 
 class Unmixing(Recording[Settings, ica.Step]):
@@ -105,7 +110,7 @@ class Unmixing(Recording[Settings, ica.Step]):
         self.notes += [*self.signals.notes, *self.mixtures.notes] * bool(inputs.file)
         if settings.method != "extended":
             self.progress("Starting Bell-Sejnowski; the very first run compiles it")
-        return _steps(self.mixtures, settings.method, settings)
+        return _steps(self.mixtures, settings.method, settings, warm_start=bool(inputs.file))
 
     @property
     def output(self) -> int:

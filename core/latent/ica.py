@@ -142,7 +142,7 @@ class Mixtures:
         rates: Sequence[float] = RATES,
         warm_start: bool = True,
     ) -> Iterator[Step]:
-        """The starting point, then each iteration. With `warm_start`, `extended` starts from a fit to a few samples."""
+        """The starting point, then each iteration. With `warm_start`, `extended` begins as `infomax.warmed` says."""
         if method not in METHODS:
             raise unknown("method", method, METHODS)
         random, stopping = em.generators(seed, 1)[0], em.Stopping(max_iterations, tolerance)

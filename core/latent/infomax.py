@@ -24,6 +24,7 @@ _LEAST_CURVATURE = 0.01
 _HALVINGS = 12
 _APPRECIABLE = 0.05  # a relative change of W
 _PART, _WARM, _WARMING_STEPS = 4096, 3e-3, 50  # a warm start's samples, its final gradient, and its most steps
+_SKEW_STEPS = 10
 _SWITCHES = 10  # after this many, an output is too near a Gaussian for its density to matter, and keeps the one it has
 GAUSSIAN_SPREAD = 0.35  # √samples × the standard deviation of `peakedness` for Gaussian noise
 
@@ -181,15 +182,26 @@ class Climber:
         return None
 
 
+def _towards_skew(white: Floats, rotation: Floats) -> Floats:
+    """Turn outputs on to any lopsided sources, by iterating w = mean((w·x)² x) with the rows kept at right angles.
+
+    Both densities are symmetric, so a difference of two such sources, like pulses, is a false maximum to keep out of.
+    """
+    for _ in range(_SKEW_STEPS):
+        left, _, right = np.linalg.svd(np.square(rotation @ white) @ white.T)
+        rotation = left @ right
+    return rotation
+
+
 def warmed(white: Floats, unmixing: Floats, random: np.random.Generator) -> Climber:
-    """A climber that has taken its first steps on a random part of a long signal, where they cost far less."""
+    """A climber with a good start. On a long signal it has taken its first steps on a random part, at far less cost."""
     size = max(_PART, 256 * len(white))
     if white.shape[1] < 4 * size:
-        return Climber(white, unmixing)
+        return Climber(white, _towards_skew(white, unmixing))
     part = white.take(random.choice(white.shape[1], size, replace=False), axis=1)
     if np.linalg.eigvalsh(part @ part.T / size)[0] < 0.25:  # it has missed a source that is seldom heard
-        return Climber(white, unmixing)
-    climber = Climber(part, unmixing)
+        return Climber(white, _towards_skew(white, unmixing))
+    climber = Climber(part, _towards_skew(part, unmixing))
     for _ in range(_WARMING_STEPS):
         if np.abs(climber.point.gradient).max() < _WARM or not climber.step():
             break

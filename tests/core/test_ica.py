@@ -41,6 +41,16 @@ def test_the_default_separates_peaked_and_flat_sources(kinds, seed):
     assert fit.stop_reason == "converged" and len(fit.history) < 40 and not fit.notes
 
 
+@pytest.mark.parametrize("samples", [5000, 20000])
+@pytest.mark.parametrize("seed", range(3))
+def test_lopsided_sources_do_not_trap_it(samples, seed):
+    random = np.random.default_rng(seed)
+    pulses, ramps = random.random((samples, 3)) < 0.25, random.beta(1, 3, (samples, 2))
+    mixing = random.normal(size=(6, 6))
+    x = np.column_stack([pulses, ramps, random.laplace(size=samples)]) @ mixing.T
+    assert ica.amari_distance(ica.fit(x).model.unmixing @ mixing * [0.43, 0.43, 0.43, 0.19, 0.19, 1.41]) < 0.05
+
+
 def test_it_agrees_with_fastica():
     x, _ = mixture("llus", 20_000)
     peer = FastICA(random_state=0).fit(x)
