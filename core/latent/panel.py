@@ -109,10 +109,9 @@ class Panel:
     @cached_property
     def spreads(self) -> "Spreads":
         """Estimate the three variances, by variational EM."""
-        even = Spreads(*[self.variance / 3] * 3)
-        start = _Effects(self.raw_means, np.zeros(len(self.reviewers)), even)
-        problem, stopping = _Components(self), em.Stopping(2000, 1e-7)
-        return em.advance(problem, em.begin(problem, start, stopping), stopping, stopping.max_iterations).model.spreads
+        problem, stopping = Spreading(self), em.Stopping(2000, 1e-7)
+        start = em.begin(problem, problem.start(), stopping)
+        return em.advance(problem, start, stopping, stopping.max_iterations).model.spreads
 
     def score_variances(self, weights: Floats, item_precision: float, bias_precision: float) -> Floats:
         """The exact posterior variance of each item's score plus the mean bias of its group.
@@ -180,7 +179,7 @@ class _Effects:
 
 
 @dataclass(frozen=True)
-class _Components:
+class Spreading:
     """EM on a lower bound of the likelihood of the spreads, in which each score and bias is an independent Gaussian.
 
     The items' spread has a prior worth one item, so that a small table cannot make them all equal.
@@ -191,6 +190,10 @@ class _Components:
     @property
     def observations(self) -> int:
         return len(self.panel)
+
+    def start(self) -> _Effects:
+        even = Spreads(*[self.panel.variance / 3] * 3)
+        return _Effects(self.panel.raw_means, np.zeros(len(self.panel.reviewers)), even)
 
     def expect(self, model: _Effects) -> em.Expectation:
         panel, spreads, items, reviewers = self.panel, model.spreads, self.panel.items, self.panel.reviewers

@@ -6,6 +6,7 @@ from inferlab.core import em
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.conference import distance, simulate
 from inferlab.core.latent import reviewers
+from inferlab.core.latent.panel import Spreading
 from inferlab.core.latent.reviewers import Calibration, Panel
 
 NAN = np.nan
@@ -55,6 +56,17 @@ def test_no_step_lowers_the_objective(method, noise):
         start = em.begin(problem, problem.start(), em.Stopping())
         assert np.diff([start.objective, *last.history]).min() > -1e-9
         assert panel.groups[1].mean(last.model.biases) == pytest.approx(0, abs=1e-12)
+
+
+def test_no_step_lowers_the_bound_that_estimates_the_spreads():
+    random = np.random.default_rng(0)
+    panels = [simulate(20, 8, reviews, bias, 0.7, 1).panel for reviews, bias in [(2, 1), (3, 0), (0, 2), (2, 9)]]
+    exact = Panel.of_grid(np.add.outer([3.0, 5, 6], [-2, 0, 1]))
+    scraps = [Panel(*random.integers(0, size, (2, 30)).tolist(), random.standard_cauchy(30)) for size in range(2, 20)]
+    for panel in [*panels, two_groups(), exact, Panel("aa", "xy", [1, 2]), *scraps]:
+        problem = Spreading(panel)
+        start = em.begin(problem, problem.start(), em.Stopping())
+        assert np.diff([start.objective, *stepped(problem, 100)[-1].history]).min() > -1e-9
 
 
 @pytest.mark.parametrize("method", reviewers.METHODS)
@@ -116,12 +128,13 @@ def test_scores_without_noise_are_recovered():
     assert model.biases == pytest.approx([-2, 0, 0.5, 1.5], abs=1e-3)
 
 
-def test_units_do_not_matter():
+@pytest.mark.parametrize(("unit", "offset"), [(1e-6, 1), (1, 1e9), (1e30, 0)])
+def test_units_do_not_matter(unit, offset):
     panel = simulate(20, 8, 3, 1, 0.7, 0).panel
-    other = Panel(panel.items.index.tolist(), panel.reviewers.index.tolist(), 1e-6 * panel.scores + 1)
+    other = Panel(panel.items.index.tolist(), panel.reviewers.index.tolist(), unit * panel.scores + offset)
     fit, scaled = reviewers.fit(panel), reviewers.fit(other)
-    assert (scaled.model.scores - 1) * 1e6 == pytest.approx(fit.model.scores, abs=1e-4)
-    assert scaled.errors * 1e6 == pytest.approx(fit.errors, abs=1e-4)
+    assert (scaled.model.scores - offset) / unit == pytest.approx(fit.model.scores, abs=1e-4)
+    assert scaled.errors / unit == pytest.approx(fit.errors, abs=1e-4)
 
 
 def test_groups_are_named_and_ranked_apart():

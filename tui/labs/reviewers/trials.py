@@ -4,7 +4,20 @@ import math
 from typing import Any
 
 from inferlab.core.experiments.reviewers import BIASES, ESTIMATES, Trials
-from inferlab.tui.figures import Cell, Chart, Column, Explanation, Grid, Key, Layout, Pane, Series, Term, joined
+from inferlab.tui.figures import (
+    Cell,
+    Chart,
+    Column,
+    Explanation,
+    Grid,
+    Key,
+    Layout,
+    Pane,
+    Series,
+    Term,
+    joined,
+    series_role,
+)
 from inferlab.tui.lab import FLAT_OUT, Scene, Timeline, View
 
 At = Scene[Trials, int]
@@ -21,7 +34,8 @@ def _values(at: At) -> dict[str, Any]:
 def _draw(at: At) -> Layout:
     values = _values(at)
     errors, right = values["trial_errors"], values["trial_right"]
-    series = [Series(BIASES, errors[name], tag=name) for name in ESTIMATES]
+    series = [Series(BIASES, errors[name], role=series_role(place), tag=name) for place, name in enumerate(ESTIMATES)]
+    series.sort(key=lambda one: one.tag == "shrunk")  # drawn last, so that plain's line does not cover it
     chart = Chart(series, "standard deviation of the biases", x_ticks=[(bias, f"{bias:g}") for bias in BIASES])
 
     def cell(value: float, form: str, key: Key | None = None) -> Cell:
