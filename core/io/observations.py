@@ -18,12 +18,17 @@ LABELS = ("date", "time", "timestamp", "year", "day", "step", "t", "id")
 _FEW_VALUES = 10
 
 
+def _symbol(cell: str) -> str:
+    """Whole numbers lose the decimals that programs give them, as in 1.0 and 1.000e+00. A code such as 1e3 stays."""
+    if re.fullmatch(r"-?\d\.\d+[eE]\+(0?\d|1[0-4])", cell) and float(cell).is_integer():
+        return str(int(float(cell)))
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", cell)
+
+
 def symbols_in(table: Table, name: str) -> Array:
     """A column as text, with None for a gap. 1 and 1.0 are the same symbol."""
     cells = table.text(name)
-    spelled = {
-        cell: None if table.spelling.is_gap(cell) else re.sub(r"^(-?\d+)\.0*$", r"\1", cell) for cell in set(cells)
-    }
+    spelled = {cell: None if table.spelling.is_gap(cell) else _symbol(cell) for cell in set(cells)}
     # Among words, "none" is a word like any other, as in none, light, heavy.
     if table.kinds[name] != "number":
         spelled |= {

@@ -82,7 +82,7 @@ def command(
         models.save(best, save, data.input, overwrite)
         output.note(f"Saved the model with {best.states} state{'s' * (best.states > 1)} as {save}.")
     measured = isinstance(best.emission, Gaussian)
-    extra = {"model": best.to_json()} if measured else {}
+    extra: dict[str, Any] = {"model": best.to_json()} if measured else {}
     kinds.print_fits("states", [fit.model.states for fit in fits], fits, tests, as_json, **extra)
     if measured and not as_json:
         shares = np.concatenate(best.smooth(data.x)).mean(axis=0)
