@@ -217,11 +217,11 @@ class Session:
                 track.run, track.state, track.touched = run, state, True
             self.settings = settings
 
-    def open(self, inputs: Inputs) -> None:
+    def open(self, inputs: Inputs, values: Mapping[str, Any] | None = None) -> None:
+        """Change to other files and, at the same moment, any settings."""
         fresh = {name: getattr(self.lab.settings, name) for name in self.lab.about_input}
-        self._replace(
-            dataclasses.replace(self.settings, **fresh), self._checked(dataclasses.replace(inputs, live=None))
-        )
+        settings = configured(self.lab, dataclasses.replace(self.settings, **fresh), values or {})
+        self._replace(settings, self._checked(dataclasses.replace(inputs, live=None)))
         self._earlier.clear()
         self.track.previous = None
 

@@ -9,6 +9,7 @@ from support import Bench, running
 
 from inferlab.core.errors import InputError
 from inferlab.core.experiments import messages
+from inferlab.core.experiments.run import Inputs
 from inferlab.tui import keys, store
 from inferlab.tui.cli import launch
 from inferlab.tui.lessons import content, progress
@@ -160,6 +161,12 @@ async def test_a_lesson_resumes_and_shows_on_the_home_screen():
         assert "step 4 of" in await app.press("j")
         await app.press("g")
         assert "0.3105" in await app.until("4/14")
+
+
+def test_a_lesson_goes_back_to_the_data_that_it_describes():
+    Path("days.txt").write_text("no no no yes\n")
+    shown = Bench("messages", inputs=Inputs(file=(Path("days.txt"),)), guided=True).text
+    assert "Over 5 days" in shown and "your file has been closed" in shown
 
 
 def test_progress_that_cannot_be_read_is_never_overwritten():

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from inferlab.core.errors import InputError, unknown
+from inferlab.core.experiments.run import Inputs
 from inferlab.tui.figures import Key, Line, Span, number, panes
 from inferlab.tui.lessons import expressions, progress
 from inferlab.tui.lessons.content import Lesson, Step
@@ -142,10 +143,15 @@ class Guide:
         values: dict[str, Any] = {"preset": "default"} if afresh else {}
         for earlier in so_far if afresh else [step]:
             values = dict(earlier.set) if "preset" in earlier.set else values | earlier.set
+        if afresh and session.inputs != Inputs():
+            session.open(Inputs(), values)
+            self._feedback = [Span("The lesson is about the lab's own data, so your file has been closed.", "warn")]
         session.set(values)
         session.show(self._view)
-        if step.seek is not None:
-            session.seek(math.inf if step.seek < 0 else step.seek)
+        if step.seek is not None and step.seek < 0:
+            session.finish()
+        elif step.seek is not None:
+            session.seek(step.seek)
         session.follow()
         if step.pane:
             if step.pane not in (names := [pane.name for pane in panes(session.layout())]):
