@@ -155,11 +155,13 @@ def _saved_answers(exercise: Exercise, folder: Path) -> Iterator[Answer | str]:
 
 
 def check(path: Path, seconds: float = 10) -> Result:
-    """Check a Python file, or a folder from `exported`, which may be named by any file in it."""
+    """Check a Python file, or a folder from `exported`, which may be named by any file in it. .py may be left off."""
     if path.suffix == ".py":
         return run(path, seconds)
     for folder in (path, path.parent, path.absolute().parent.parent):
         if (folder / _GUIDE).is_file() and (found := re.match(r"exercise: (\S+)", files.read_text(folder / _GUIDE))):
             exercise = exercises.named(found[1])
             return Result(exercise, assess(exercise, _saved_answers(exercise, folder)))
+    if (script := Path(f"{path}.py".replace("-", "_"))).is_file():
+        return run(script, seconds)
     raise InputError(f"{path} is neither a .py file nor a folder from inferlab exercise new NAME --data")

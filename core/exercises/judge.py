@@ -133,6 +133,8 @@ def judge(exercise: Exercise, case: Case, given: Answer, usual: str | None = Non
             mistake, advice = "underflow", exercise.underflow
         got = exercise.standardise(got, usual) if exercise.standardise and not vanished else got
         name = exercise.outputs[output]
-        value = "more than 0" if usual == "raw" and wanted[index] < 1e-300 else f"{wanted[index]:.6g}"
+        value = f"{wanted[index]:.6g}"
+        if usual == "raw" and wanted[index] < 1e-300:
+            value = "a number too small for a float to hold accurately" if got[index] else "more than 0"
         problem = f"{name}[{', '.join(map(str, index))}] is {got[index]:.6g}, and should be {value}"
         return Verdict(usual, problem, exercise.working(case, usual, name, index), mistake, advice)

@@ -122,7 +122,9 @@ class Restoration(Slides[Settings]):
         received = denoise.transmit(self.truth, table, self.settings.seed) if self.known else self.truth
         self.progress("Restoring the text")
         pairs = {name: denoise.infer(model, table, received) for name, model in self.hmms.items()}
-        pairs["context"] = self.context.infer(table, received)
+        pairs["context"] = self.context.infer(
+            table, received, progress=lambda done: self.progress(f"Restoring the text: {done / len(received):.0%}")
+        )
         readings = {
             name: Reading(letters, support, letters.argmax(axis=1)) for name, (support, letters) in pairs.items()
         }

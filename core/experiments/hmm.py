@@ -1,6 +1,7 @@
 """HMMs of several sizes learn one text side by side, and are judged on another."""
 
 import dataclasses
+import itertools
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -22,20 +23,23 @@ from inferlab.core.io.reading import Reading
 from inferlab.core.sequences import baum_welch, hmm
 from inferlab.core.sequences.hmm import HMM
 
+MOST_SYMBOLS = 200_000  # of a user's file, so that an iteration of every model takes about a second
+MOST_WORK = 2e9  # multiplications in one pass of every run over the data
+
 Fits = Sequence[em.Fit[HMM]]
 Race = tuple[tuple[em.Step[HMM], ...], ...]  # by order, then by restart
 
 
 @dataclass(frozen=True)
 class Settings:
-    orders: tuple[int, ...] = setting((1, 3, 5, 10, 15, 20, 30), "The numbers of states to train", low=1, high=200)
+    orders: tuple[int, ...] = setting((1, 3, 5, 10, 15, 20, 30), "The numbers of states to train", low=1, high=100)
     restarts: int = setting(baum_welch.RESTARTS, "Random starts for each order; the best is kept", low=1, high=20)
     pseudocount: float = setting(baum_welch.PSEUDOCOUNT, "Added to every expected count", low=0, high=1000)
     tolerance: float = setting(1e-6, "Stop when an iteration gains less than this a symbol", low=0, high=1)
     max_iterations: int = setting(1000, "Stop here even if still improving", low=1, high=10_000)
     start: str = setting("random", "A symmetric start makes all states alike", choices=("random", "symmetric"))
     seed: int = setting(0, "Seeds the starts and the samples", low=0, high=2**32)
-    shown: int = setting(10, "The order whose tables are shown; the nearest is used", live=True, low=1, high=200)
+    shown: int = setting(10, "The order whose tables are shown; the nearest is used", live=True, low=1, high=100)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.orders) <= 16:
@@ -62,7 +66,7 @@ def corpus(train: Sequence[Path], test: Sequence[Path], reading: Reading) -> Cor
     learn, notes = read.sequences, [f"{train[0].name}: {read.describe()}."] if train else []
     alphabet = read.alphabet or Alphabet.of([symbol for sequence in learn for symbol in sequence])
     if test:
-        held = symbols.read(test[0], dataclasses.replace(reading, layout=read.layout))
+        held = symbols.read(test[0], reading, read.layout, alphabet=alphabet)
         conformed = [symbols.conform(sequence, alphabet) for sequence in held.sequences]
         judge, unseen = [sequence for sequence, _ in conformed], sum(count for _, count in conformed)
         notes.append(f"{test[0].name}: {held.describe()}{f'; {unseen:,} new ones count as missing' * bool(unseen)}.")
@@ -76,6 +80,12 @@ def corpus(train: Sequence[Path], test: Sequence[Path], reading: Reading) -> Cor
     if not all(any(symbol is not None for sequence in part for symbol in sequence) for part in (learn, judge)):
         raise InputError("there are too few known symbols to train and test on; give a longer file")
     return Corpus(learn, judge, alphabet, tuple(notes))
+
+
+def first_steps(sequences: Sequence[Sequence[Any]], count: int) -> list[Sequence[Any]]:
+    """The sequences as far as their first `count` steps."""
+    before = itertools.accumulate(map(len, sequences), initial=0)
+    return [one[: count - used] for one, used in zip(sequences, before, strict=False) if used < count]
 
 
 def champions(fits: Fits) -> dict[str, em.Fit[HMM]]:
@@ -121,7 +131,17 @@ class Sweep(Run[Settings, Race]):
         settings, inputs = self.settings, self.inputs
         self.corpus = corpus(inputs.file, inputs.test, inputs.reading)
         self.notes += self.corpus.notes
+        if sum(map(len, self.corpus.train)) > MOST_SYMBOLS or sum(map(len, self.corpus.test)) > MOST_SYMBOLS:
+            train, test = (first_steps(part, MOST_SYMBOLS) for part in (self.corpus.train, self.corpus.test))
+            self.corpus = dataclasses.replace(self.corpus, train=train, test=test)
+            self.notes.append(f"Each part is cut to {MOST_SYMBOLS:,} symbols; inferlab fit hmm takes them all.")
         self.orders = sorted(set(settings.orders))
+        work = sum(map(len, self.corpus.train)) * settings.restarts * sum(order**2 for order in self.orders)
+        if work > MOST_WORK:
+            raise InputError(
+                f"that is {work / MOST_WORK:.1f} times too much to train live; use smaller orders or fewer restarts, "
+                "or inferlab fit hmm"
+            )
         self.stopping = em.Stopping(settings.max_iterations, settings.tolerance)
         self.problem = self._prepare(self.corpus.train)
         return tuple(

@@ -28,6 +28,7 @@ LONGEST_SPEECH = 2000
 PSEUDOCOUNTS = 10.0 ** np.arange(-6, 1.1, 0.5)
 LONGEST_RUN = 8
 MOST_SYMBOLS = 40
+MOST_STEPS = 50_000  # of the short sequences together, so that the HMMs train in seconds
 GENERATOR = HMM([0.9, 0.1], [[0.9, 0.1], [0.04, 0.96]], Categorical([[0.85, 0.15], [0.12, 0.88]], "12"))
 _TESTS = 30
 _NEGLIGIBLE = 1e-4  # a learned transition below this is as good as forbidden
@@ -37,7 +38,7 @@ _NEGLIGIBLE = 1e-4  # a learned transition below this is as good as forbidden
 class Settings:
     pseudocount: float = setting(1e-5, "Added to the count of every pair of words", live=True, low=0, high=1000)
     back_off: bool = setting(True, "After a word that nothing ever followed, favour common words")
-    sequences: int = setting(200, "How many sequences are simulated", low=5, high=5000)
+    sequences: int = setting(200, "How many sequences are simulated", low=5, high=2000)
     length: int = setting(25, "The length of each", low=3, high=200)
     states: int = setting(2, "The states of the HMM that is trained on screen", low=1, high=12)
     orders: tuple[int, ...] = setting((1, 2, 3, 4), "The numbers of states to compare", low=1, high=12)
@@ -51,6 +52,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not 1 <= len(self.orders) <= 8:
             raise InputError("orders must list from 1 to 8 numbers of states")
+        if self.sequences * self.length > MOST_STEPS:
+            raise InputError(f"sequences × length may be at most {MOST_STEPS:,}; lower one of them")
 
 
 def _own(run: Run[Settings, Any]) -> symbols.Symbols | None:
@@ -231,7 +234,9 @@ class Hidden(Recording[Settings, em.Step[HMM]]):
             self.truths, self.alphabet = [one.states for one in drawn[:_TESTS]], GENERATOR.emission.alphabet
             return
         self.notes.append(f"{inputs.file[0].name}: {read.describe()}.")
-        self.tests = self.data = [list(sequence) for sequence in read.sequences]
+        self.tests = self.data = [list(one) for one in sweeps.first_steps(read.sequences, MOST_STEPS)]
+        if sum(map(len, read.sequences)) > MOST_STEPS:
+            self.notes.append(f"These views use the first {MOST_STEPS:,}; inferlab fit takes them all.")
         self.alphabet = Alphabet.of([symbol for sequence in self.data for symbol in sequence])
         if len(self.alphabet) > MOST_SYMBOLS:
             raise InputError(
@@ -239,6 +244,6 @@ class Hidden(Recording[Settings, em.Step[HMM]]):
                 f"{len(self.alphabet):,}; use inferlab fit markov and inferlab fit hmm"
             )
         if inputs.test:
-            held = symbols.read(inputs.test[0], dataclasses.replace(inputs.reading, layout=read.layout))
+            held = symbols.read(inputs.test[0], inputs.reading, read.layout, alphabet=self.alphabet)
             self.tests = [list(symbols.conform(sequence, self.alphabet)[0]) for sequence in held.sequences]
             self.notes.append(f"{inputs.test[0].name}: {held.describe()}.")

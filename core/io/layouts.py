@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -25,10 +26,10 @@ Rows = Sequence[Sequence[str]]
 @lru_cache(maxsize=2**16)
 def plain(token: str) -> str:
     """A symbol without padding or quotes. 1.0000e+00, as MATLAB saves it, is the symbol 1."""
-    token = token.strip()
+    token = unicodedata.normalize("NFC", token.strip())
     if len(token) > 1 and token[0] == token[-1] and token[0] in "\"'":
         token = token[1:-1].strip()
-    if re.fullmatch(r"[-+]?\d+\.\d*([eE][-+]?\d+)?", token) and float(token).is_integer():
+    if re.fullmatch(r"[-+]?\d+(\.\d*|(\.\d*)?[eE][-+]\d+)", token) and float(token).is_integer():
         return str(int(float(token)))
     return token
 
@@ -38,7 +39,7 @@ class Form:
     """A layout, and the details that its lines leave open."""
 
     layout: str
-    separator: str | None = None  # " " is any run of white space; with None, each line shows its own
+    separator: str | None = None  # " " is any white space and "\n" none; with None, each line shows its own
     column: bool = False  # a line holds one symbol, so the lines are one sequence
     heading: int = 0  # lines above the data
     named: bool = False  # a line starts with its name or number
@@ -51,7 +52,7 @@ class Form:
             return list(line)
         separator = self.separator or next((mark for mark in SEPARATORS if mark in line), " ")
         line = line.strip(" ").rstrip(f" \t{separator}")
-        quoted = '"' in line and line.count('"') % 2 == 0 and ' " ' not in line and separator != '"'
+        quoted = '"' in line and line.count('"') % 2 == 0 and ' " ' not in line and separator not in '"\n'
         if quoted and len(separator) == 1 and len(line) < csv.field_size_limit():
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         else:
@@ -81,7 +82,17 @@ def _separator(lines: Sequence[str]) -> str | None:
         alone = marks == body.count(f" {mark} ") and 3 * marks < words - len(lines)  # punctuation, as in DT NN , VB
         if marks and not (rare or alone) and 3 * (marks + len(lines)) >= words:
             return mark
-    return " " if " " in body else None
+    return None if " " not in body else "\n" if _phrases([line.strip() for line in lines]) else " "
+
+
+def _phrases(lines: Sequence[str]) -> bool:
+    """Whether each line is one symbol, such as "light rain": a few lines keep coming, and no others of their words."""
+    phrases = [line.split() for line in set(lines)]
+    words = {word for phrase in phrases for word in phrase}
+    if len(lines) < 6 or not _repetitive(lines) or len(phrases) > len(words) or max(map(len, phrases)) > 4:
+        return False
+    unique = len(set(map(frozenset, phrases))) == len(phrases) and all(len(set(one)) == len(one) for one in phrases)
+    return unique and not any(map(_NUMBER.fullmatch, words)) and max(map(len, words)) > 2
 
 
 def _observed(rows: Rows) -> list[str]:
@@ -99,17 +110,26 @@ def _repetitive(cells: Sequence[str], times: float = 1.5) -> bool:
     return bool(cells) and closed and len(cells) >= times * len(counts)
 
 
-def _heading(rows: Rows, known: Collection[str]) -> int:
-    """How many rows at the top are a title or a header: none of their cells comes again."""
+def _heading(rows: Rows, places: Sequence[int], known: Collection[str]) -> int:
+    """How many rows at the top are a title or a header: none of their cells comes again.
+
+    `places` has the line of each row.
+    """
     for count in range(min(4, len(rows) - 1), 0, -1):
         top, body = _observed(rows[:count]), _observed(rows[count:])
         if not (body and set(body).isdisjoint(top)) or any(cell in known for cell in top):
             continue
         if any(_numeric(_observed([row])) for row in rows[:count]):
             continue
+        above = rows[count - 2]
+        title = (
+            count == 1 or places[count - 1] > places[count - 2] + 1 or " " in above[0] or len(above) != len(rows[count])
+        )
         # Names down the side say nothing about what the symbols are.
         inner = _observed([row[1:] or row for row in rows[count:]])
-        worded = _repetitive(inner) and len(set(inner)) > 1 and len(rows) - count >= 3 and max(map(len, top)) > 1
+        worded = (
+            title and _repetitive(inner) and len(set(inner)) > 1 and len(rows) - count >= 3 and max(map(len, top)) > 1
+        )
         alone = all(set(_observed([row[1:] or row])).isdisjoint(inner) for row in rows[:count])
         if alone and (_numeric(inner) or worded) and len(set(rows[count - 1])) >= len(_observed([rows[count - 1]])):
             return count
@@ -134,13 +154,13 @@ def _by_rows(sample: str, delimiter: str | None, known: Collection[str]) -> tupl
     """The form of a file of separated symbols, its heading, and its rows without their names."""
     bracketed = bool(re.match(r"\s*\[", sample)) and not re.search(r"\](?![\s,\]]*(\[|$))", sample)
     lines = (sample.translate(BRACKETS) if bracketed else sample).split("\n")
-    places = [place for place, line in enumerate(lines) if line.strip(f" {SEPARATORS}")]
-    comments = len(list(itertools.takewhile(lambda place: re.match(r"[#%] ?\w\w|sep=.$", lines[place]), places[:-1])))
+    places = [place for place, line in enumerate(lines) if line.strip(f' "{SEPARATORS}')]
+    comments = len(list(itertools.takewhile(lambda place: re.match(r"[#%] \S*\w\w|sep=.$", lines[place]), places[:-1])))
     places, above = places[comments:], places[comments - 1] + 1 if comments else 0
     delimiter = {"\\t": "\t", "tab": "\t", "space": " "}.get(delimiter or "", delimiter)
     form = Form("sequences", delimiter or _separator([lines[place] for place in places]), bracketed=bracketed)
     rows = [form.split(lines[place]) or [""] for place in places]
-    count = _heading(rows, known)
+    count = _heading(rows, places, known)
     top, rows = rows[:count], rows[count:]
     if count and not delimiter and form.separator == " " and all(len(row) == 1 for row in rows):
         top = [[lines[place]] for place in places[:count]]  # one column, with spaces in its name
@@ -197,11 +217,11 @@ def _prose(sample: str, cells: Sequence[str], form: Form) -> bool:
         return True  # already in the 27 symbols
     words = [word.lower() for cell in cells for word in cell.split()]
     common = [word for word in words if word in _ENGLISH and not sample.isupper()]
-    if form.separator == " " and len(set(common)) > 1 and 10 * len(common) > len(words):
+    if form.separator in (" ", "\n") and len(set(common)) > 1 and 10 * len(common) > len(words):
         return True
     coded = sum(bool(re.search(r"[\d_/]", cell)) for cell in cells) > 0.8 * len(cells) > 1
     sentences = re.search(r"\w\w[.!?](\s|$)", sample)
-    tight = form.separator not in (None, " ") and f"{form.separator} " not in sample
+    tight = form.separator not in (None, " ", "\n") and f"{form.separator} " not in sample
     return not (coded or tight or (_repetitive(cells) and not sentences))
 
 
@@ -213,7 +233,7 @@ def guess(sample: str, suffix: str = "", delimiter: str | None = None) -> str:
         return "characters"
     form, top, rows = _by_rows(sample, delimiter, ())
     if not (cells := _observed(rows)):
-        return "table" if top else "text"
+        return "table" if top else "sequences" if rows else "text"
     widths = set(map(len, rows))
     if not (_numeric(cells) or delimiter or form.bracketed) and _prose(sample, cells, form):
         if suffix in (".csv", ".tsv") and len(rows) > 1 and (len(widths) == 1 or form.separator not in (" ", None)):

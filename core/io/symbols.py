@@ -53,7 +53,7 @@ class Symbols:
         gaps = sum(sequence.count(None) for sequence in self.sequences if not isinstance(sequence, str))
         different = len(set().union(*self.sequences) - {None})
         return (
-            f"{steps:,} symbols in {count:,} sequence{'s' * (count != 1)}, {different:,} different"
+            f"{steps:,} symbol{'s' * (steps != 1)} in {count:,} sequence{'s' * (count != 1)}, {different:,} different"
             f"{f', {gaps:,} missing' if gaps else ''} (--as {self.layout})"
             f"{f'; skipped {self.skipped}' if self.skipped else ''}"
         )

@@ -4,6 +4,7 @@ The model is compiled to an automaton whose states are the contexts seen in trai
 only a few are possible at any one step, so forward-backward runs on that short list and not on the dense trellis.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,14 @@ class ContextModel:
     probability: NDArray[np.float32]
     following: NDArray[np.int32]
 
-    def infer(self, channel: Floats, received: Ints, beam: float = BEAM, width: int = WIDTH) -> tuple[Floats, Floats]:
+    def infer(
+        self,
+        channel: Floats,
+        received: Ints,
+        beam: float = BEAM,
+        width: int = WIDTH,
+        progress: Callable[[int], object] = lambda done: None,
+    ) -> tuple[Floats, Floats]:
         """(T, M) filtered and smoothed posteriors over the true symbols. channel[z, m] = P(received z | true m).
 
         With beam 0 and a width as large as the model, nothing is pruned.
@@ -40,6 +48,7 @@ class ContextModel:
         require_memory(16 * len(received) * len(self.alphabet), "those posteriors", "work on the text in parts")
         filtered, smoothed = np.empty((2, len(received), len(self.alphabet)))
         for begin in range(0, len(received), _WINDOW):
+            progress(begin)
             end, left = min(begin + _WINDOW, len(received)), min(begin, _MARGIN)
             part = received[begin - left : end + _MARGIN]
             both = np.zeros((2, len(part), len(self.alphabet)))

@@ -58,10 +58,15 @@ def lines(rows, separator=" ", each="{}"):
         ("HTTHT \nHHT\t\n", [list("HTTHT"), list("HHT")]),
         ("My reads\nACGTACGTACGTAA\nGGCATTAGGCATCA\n", [list("ACGTACGTACGTAA"), list("GGCATTAGGCATCA")]),
         (">one gene\nACGT\nAC\n>another\nGG\n", [list("ACGTAC"), list("GG")]),
+        ("NA NA\nNA ?\n", [[None, None]] * 2),
         ("sun rain rain sun", [SKY[:4]]),
         ("weather today\n" + "\n".join(SKY), [SKY]),
         ("day,sky\n" + lines(enumerate(SKY), ","), [SKY]),
         (lines(enumerate(SKY), ",").replace(",", "-Jan-2020,"), [SKY]),
+        ("Report\n\nsky\nhail\n" + "\n".join(SKY), [["hail", *SKY]]),
+        ("sky\nhail\n" + "\n".join(SKY), [["hail", *SKY]]),
+        ("light rain\nsun\nrain\n" * 3, [["light rain", "sun", "rain"] * 3]),
+        (lines(ROWS, ",", "{}E+00"), ROWS),
         ("no\nyes\nyes\nyes\nyes\n", [["no"] + ["yes"] * 4]),
         ("thunderstorm\nsun\n" * 4, [["thunderstorm", "sun"] * 4]),
         ("light rain,sun,sun\nlight rain\n", [["light rain", "sun", "sun"], ["light rain"]]),
@@ -166,6 +171,16 @@ def test_streaming_does_not_depend_on_where_pieces_end(layout):
 @pytest.mark.parametrize("content", ["x = 1\n" * 40 + "γ[t] × β ≤ 1", "µ", "t (°C);p", "h*l*o *é*"])
 def test_valid_utf8_is_never_taken_for_another_encoding(content):
     assert files.decode(content.encode(), "-") == content
+
+
+def test_a_number_is_one_word():
+    assert text.words("Up 2.5, to 3,000. Then,less") == ["up", "2.5", "to", "3,000", "then", "less"]
+
+
+def test_a_table_is_not_scored_as_sequences():
+    content = "town,sky\n" + lines(zip("abababab", SKY, strict=True), ",")
+    with pytest.raises(InputError, match="looks like a table"):
+        symbols.from_text(content, "-", Reading(), "sequences", alphabet=Alphabet.of(SKY))
 
 
 def test_text_in_the_course_form_is_unchanged():

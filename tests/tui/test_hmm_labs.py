@@ -149,3 +149,13 @@ async def test_typing_is_restored_at_each_key():
         await app.until("[b]The queen")
         await app.type(" of h*arts")
         assert "Gap 2 of 2" in await app.until("[b]The queen of hearts")
+
+
+def test_a_long_file_is_cut_and_too_much_work_is_refused(monkeypatch):
+    monkeypatch.setattr("inferlab.core.experiments.hmm.MOST_SYMBOLS", 50)
+    Path("sky.csv").write_text("sky\n" + "sun\nrain\nrain\n" * 40)
+    run = Bench("hmm", inputs=Inputs(file=(Path("sky.csv"),))).session.track.run
+    assert run.problem.observations == 50 and "cut to 50 symbols" in run.notes[-1]
+    monkeypatch.setattr("inferlab.core.experiments.hmm.MOST_SYMBOLS", 10**6)
+    with pytest.raises(ValueError, match="too much to train live"):
+        Bench("hmm").session.set({"orders": "90,100", "restarts": 20})

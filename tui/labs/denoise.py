@@ -156,7 +156,8 @@ def _accuracy(at: At) -> Layout:
         for place, model in enumerate((*_baselines(run), *MODELS), start=-1)
     ]
     rules = [Rule("y", 100 / len(LETTERS), "chance")]
-    chart = Chart(series, "letters read", "% right", x_range=(0, run.last), y_range=(0, 100), rules=rules)
+    reach = min(run.last, 500 * 2 ** (max(at.state - 1, 0) // 500).bit_length())  # doubles, so the axis seldom moves
+    chart = Chart(series, "letters read", "% right", x_range=(0, reach), y_range=(0, 100), rules=rules)
     return Row(Pane("chart", "Running accuracy", chart), Pane("scores", "Right so far", _scores(at), size=22))
 
 

@@ -27,6 +27,7 @@ from inferlab.tui.lab import Scene
 
 At = Scene[Judging, int]
 _ROLES = dict(zip(MODELS, ("s3", "s1", "s0"), strict=True))
+_WORD = 11  # a fixed width keeps the columns still as words stream by
 _LONG = 8  # words of this length or more are counted together
 
 
@@ -42,7 +43,7 @@ def named(at: At, name: str | None = None) -> str:
 def _ratio_cell(at: At, word: str, value: float, written: bool = True) -> Cell:
     side = np.sign(value - at.run.settings.threshold) * (1 if written else -1)
     mark, role = ("", "good") if side > 0 else ("✗ ", "bad") if side < 0 else ("", "dim")
-    shown = "impossible" if math.isnan(value) else f"{mark}{value:+.2f}"
+    shown = "neither" if math.isnan(value) else f"{mark}{value:+.2f}"
     return Cell(float(value), shown, role, ("ratio", at.run.settings.model, word))
 
 
@@ -52,7 +53,8 @@ def word_stream(at: At) -> Layout:
     def row(place: int) -> list[Any]:
         count = at.state - place
         word = at.run.words[count]
-        return [word, _ratio_cell(at, word, ratios[0, count]), _ratio_cell(at, word[::-1], ratios[1, count], False)]
+        shown = word.ljust(_WORD) if len(word) <= _WORD else f"{word[: _WORD - 1]}…"
+        return [shown, _ratio_cell(at, word, ratios[0, count]), _ratio_cell(at, word[::-1], ratios[1, count], False)]
 
     edges = np.linspace(-15.5, 15.5, 32)
     shares = [100 * np.histogram(np.clip(side, -15, 15), edges)[0] / len(side) for side in ratios]
@@ -61,7 +63,10 @@ def word_stream(at: At) -> Layout:
     chart = Chart(series, "log ratio, nats", x_range=(-15, 15), y_range=(0, top), rules=[Rule("x", threshold)])
     return Row(
         Pane(
-            "words", "Log ratios, newest first", Grid(["word", "written", "reversed"], Lazy(at.state + 1, row)), size=31
+            "words",
+            "Log ratios, newest first",
+            Grid(["word", "written", "reversed"], Lazy(at.state + 1, row), 8),
+            size=31,
         ),
         Pane("spread", f"% of words at each ratio ({named(at)})", chart),
     )

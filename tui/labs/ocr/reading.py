@@ -57,6 +57,7 @@ def _word_pane(at: At, word: int, names: tuple[str, ...], **place: Any) -> Pane:
             for t, (guess, belief) in enumerate(zip(reader.guess[words.span(word)], beliefs(reader, word), strict=True))
         ]
     title = f"Test word {word + 1} of {len(words):,}: {words.spellings[word]}"
+    title += " (the data leaves out first letters)" * (not at.run.inputs.file)
     return Pane("word", title, ink.word(words.pixels[words.span(word)], lines), **place)
 
 
