@@ -29,7 +29,8 @@ class _Report:
 def _of_lab(lab: str, inputs: Inputs, values: dict[str, Any], jobs: int | None) -> _Report:
     with launch.spooled(inputs) as ready, output.progress() as update:
         line = Session(labs.load(lab), values, inputs).command("report")
-        session, named = Session(labs.load(lab), values, ready, update, jobs), {}
+        session = Session(labs.load(lab), values, ready, update, jobs)
+        named: dict[str, Any] = {}
         sections = list(session.lab.report(session))
         for view in session.lab.views:
             if view.timeline in session.tracks:

@@ -67,7 +67,8 @@ def answers(course: str, progress: Callable[[str], None], jobs: int | None = Non
     reports: dict[str, dict[str, Section]] = {}
     printed: dict[tuple[str, str, str], str] = {}
     for question in questions(course):
-        lab, texts, panes = question.lab, [], []
+        lab, texts = question.lab, []
+        panes: list[Pane] = []
         progress(f"{question.id}: {lab}")
         for kind, name in (("section", question.section), ("derivation", question.derivation)):
             if not name:
