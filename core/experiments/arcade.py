@@ -28,6 +28,7 @@ WORLDS: dict[str, tuple[type[FiniteWorld], int]] = {  # with the episodes that e
 HALF_LIFE = 0.05  # of a decaying parameter, as a share of the training
 ENCORE = 50  # greedy episodes played after the training
 CHECKS = 10  # times during a training that the greedy policy is evaluated
+_STRETCH = 2_000_000  # moves between two reports of progress
 SWEPT = {
     "step_size": (0.0, 0.01, 0.1, 0.5, 1.0),
     "discount": (0.0, 0.5, 0.9, 0.95, 1.0),
@@ -114,9 +115,14 @@ class _Trainings(Jobs[Settings, Training]):
 
     def work(self, job: Settings) -> Training:
         learner = learner_of(job, CHECKS)
-        greedy = [learner.run(until=end).greedy_return() for end in learner.batch_ends[-self.checks :]]
-        episodes, training = learner.run().curve
+        greedy = [self._trained(learner, end).greedy_return() for end in learner.batch_ends[-self.checks :]]
+        episodes, training = self._trained(learner, learner.episodes).curve
         return Training(job, episodes[-self.checks :], training[-self.checks :], np.array(greedy))
+
+    def _trained(self, learner: Learner, until: int) -> Learner:
+        while learner.run(_STRETCH, until).tally["episodes"] < until and not learner.done:
+            self.progress(f"episode {learner.tally['episodes']:,} of {learner.episodes:,}")
+        return learner
 
     def retuned(self, settings: Settings, state: tuple[Training, ...]) -> tuple[Self, tuple[Training, ...]]:
         return super().retuned(settings, ())

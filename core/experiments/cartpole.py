@@ -1,6 +1,7 @@
 """A cart learns to balance a pole; then it is shoved, or the user takes over, or it is all repeated over seeds."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,14 @@ def trials(settings: Settings, learner: str, seed: int) -> Trials:
     return Trials(agent, PHYSICS[settings.physics], rng, settings.cap or ENDLESS, settings.max_trials)
 
 
+def _trained(training: Trials, progress: Callable[[str], None]) -> Trials:
+    """With a tight tolerance each solve is slow, so this goes a few trials at a time."""
+    while not training.stop_reason and training.steps < LONGEST:
+        progress(f"Training the agent: trial {len(training.lengths) + 1}")
+        training.run(LONGEST - training.steps, trials=5)
+    return training
+
+
 class Learning(Run[Settings, Trials]):
     """One step is one push, a fiftieth of a second."""
 
@@ -64,8 +73,7 @@ class Holding(Learning):
     """The agent is trained first, and then learns no more."""
 
     def start(self) -> Trials:
-        self.progress("Training the agent")
-        self.training = super().start().run(LONGEST)
+        self.training = _trained(super().start(), self.progress)
         return self.training.examined(self.settings.max_trials)
 
 
@@ -114,7 +122,7 @@ class Seeds(Jobs[Settings, dict[str, Outcome]]):
         return range(self.settings.seed, self.settings.seed + self.settings.seeds)
 
     def work(self, job: int) -> dict[str, Outcome]:
-        return {learner: _outcome(trials(self.settings, learner, job).run(LONGEST)) for learner in LEARNERS}
+        return {name: _outcome(_trained(trials(self.settings, name, job), self.progress)) for name in LEARNERS}
 
 
 def _outcome(training: Trials) -> Outcome:

@@ -2,6 +2,7 @@ import pytest
 from support import Bench, running
 
 from inferlab.core.errors import InputError
+from inferlab.core.experiments.cartpole import Holding, Settings
 from inferlab.tui.glyphs import to_ascii
 
 
@@ -52,3 +53,18 @@ def test_the_seeds_view_repeats_the_learning_view():
     failures = sum(bench.session.finish().state.fell)
     bench.press("4", "n", "n")
     assert "Over 2 seeds" in bench.text and bench.session.values()["boxes_failures"][0] == failures
+
+
+def test_a_slow_training_can_be_left():
+    def leave(message):
+        if "trial 6" in message:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        Holding(Settings(tolerance=1e-9, patience=1000, max_trials=5000), progress=leave).start()
+
+
+def test_a_trial_in_progress_is_on_the_curve():
+    bench = Bench("cartpole", values={"learner": "linear"}, view="shove", step=2000)
+    chart = bench.session.layout().items[1].items[0].figure
+    assert list(chart.series[-1].y) == [2000] and chart.y_range[1] == 10_000

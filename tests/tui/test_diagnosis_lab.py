@@ -157,3 +157,10 @@ def test_the_report_answers_the_syllabus():
     text = export.markdown("", "", session.lab.report(session), "ascii")
     for figure in ("to 0.416,", "to 0.6405.", "to 0.1733.", "24 operations", "0.420978 bits", "I(f2; d2) = 0.285044"):
         assert figure in text
+
+
+def test_variables_with_one_state_are_not_chosen_as_targets(tmp_path):
+    node = "variable {0} {{ type discrete [{1}] {{ {2} }}; }} probability ({0}) {{ table {3}; }}\n".format
+    text = "".join(node(f"fixed{count}", 1, "a", "1") for count in range(70)) + node("coin", 2, "a, b", "0.5, 0.5")
+    (tmp_path / "n.bif").write_text(text)
+    assert Bench("diagnosis", inputs=Inputs(file=(tmp_path / "n.bif",))).session.scene().run.case.targets == ("coin",)

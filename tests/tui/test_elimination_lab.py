@@ -84,3 +84,7 @@ def test_almost_nothing_to_eliminate(values):
     lab.session.finish()
     assert "is left, so its factors give the answer" in lab.text
     assert "min-fill" in lab.press("2")
+
+
+def test_a_tie_with_min_fill_is_called_one():
+    assert "costs the same as min-fill" in Bench("elimination", view="score").session.caption()

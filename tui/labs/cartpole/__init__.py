@@ -60,10 +60,7 @@ def _holding_caption(at: Scene[Holding, Any]) -> str:
     failures = sum(at.run.training.fell)
     agent = f"The {at.run.settings.learner} agent, trained on {failures} failure{'s' * (failures != 1)}"
     if at.run.settings.learner == "boxes":
-        return (
-            f"{agent}. Shove the pole with , or . and watch. Its boxes are coarse, so it may fall unaided; press m "
-            "for a steadier agent."
-        )
+        return f"{agent}. Shove the pole with , or . and watch. It may well fall unaided: press m for a steadier agent."
     return f"{agent}. Shove the pole with , and . and see how much it can recover from. Press m for the other agent."
 
 
