@@ -22,6 +22,7 @@ _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": 
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not contain
 _SPOILT = re.compile(r"\d[.,．]\d|^\W*\d|^#\S+[!?]$|^[-+]?inf(inity)?$", re.IGNORECASE)
 _FAILED = re.compile(r"#\S+[!?]|[-+]?inf(inity)?|err(or)?|[<>~≈]?\s*[-+]?[\d.,]+\W*", re.IGNORECASE)
+_DATES = re.compile(r"^\s*(date|day|time|timestamp)\s*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|units?:?|text|string", re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])(?:"[^"]*")+(?![^,;|\t\n])')
 _QUOTED = re.compile(r'"[^"]*"')
@@ -197,11 +198,13 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
     if not above:
         return _headless(lines, rows[first][0] if first < len(rows) else len(lines), first, delimiter, width, spelled)
 
-    def worth(at: int) -> tuple[int, int]:
+    def worth(at: int) -> tuple[int, ...]:
         row = rows[at][1]
         if width == 1:  # the line just above the numbers, unless it is a number gone wrong
             return not (spelled.is_gap(row[0]) or _SPOILT.search(row[0])), at
-        return min(width, sum(not spelled.is_gap(cell) for cell in row)), -at
+        # Of two full rows, the upper is the header over units, unless only the lower calls the dates dates.
+        dated = any(kind == "date" and _DATES.search(cell) for kind, cell in zip(kinds, row, strict=False))
+        return min(width, sum(not spelled.is_gap(cell) for cell in row)), dated, -at
 
     at = max(above, key=worth)
     header = [cell.strip() for cell in rows[at][1]]

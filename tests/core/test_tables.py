@@ -26,6 +26,7 @@ SAVED = {
     "titles": "Sales, 2024\nMade today\n\n" + CLEAN,
     "padded title": "Sales,,\n,,\n" + CLEAN + ",,\n",
     "units": CLEAN.replace("y\n", "y\n,m,kg\n"),
+    "groups above the header": "When,Size,Size\n" + CLEAN,
     "blank rows": CLEAN.replace("\n", "\n\n"),
     "a long preamble": "# a note\n" * 300 + CLEAN,
     "comments": "# made by a logger\n" + CLEAN + "# end\n",
