@@ -124,6 +124,7 @@ def test_denoise_streams_scores_and_retunes():
     bench = Bench("denoise", step=200)
     assert "cried alice she was so much surprised" in bench.text and "received as *" in bench.text
     assert "P(y | z) = Σ_x B[x,y] × γ[t,x]" in bench.press("m", "enter")
+    assert bench.session.values()["overall"]["context"] == pytest.approx(0.861, abs=1e-3)  # known before the end
     bench.press("escape", "2")
     assert re.search(r"context +86\.\d%", finished(bench)) and re.search(r"always _ +21\.6%", bench.text)
     before = bench.session.values()

@@ -286,6 +286,7 @@ def _values(at: At) -> dict[str, Any]:
         "letter": letter | {"B": table, "channel": channel, "evidence": table @ channel},  # the latest spoiled one
         "intact_posterior": reading.posterior[intact].max(),
         "accuracy": {model: right / count if count else None for model, (right, count) in tallies.items()},
+        "overall": {model: run.hits(model).sum() / max(run.trial.scored.sum(), 1) for model in tallies},  # at the end
         "chance": 1 / len(LETTERS),
         "scored": tallies["context"][1],
         "sizes": {name: model.states for name, model in at.run.hmms.items()},
