@@ -68,3 +68,11 @@ def test_a_trial_in_progress_is_on_the_curve():
     bench = Bench("cartpole", values={"learner": "linear"}, view="shove", step=2000)
     chart = bench.session.layout().items[1].items[0].figure
     assert list(chart.series[-1].y) == [2000] and chart.y_range[1] == 10_000
+
+
+def test_the_lesson_survives_a_change_of_learner():
+    bench = Bench("cartpole", guided=True)
+    bench.press("]", "]", "]")
+    assert "Estimate a chance" in bench.press("m") and bench.session.settings.learner == "linear"
+    assert "From counts to a plan" in bench.press("]") and bench.session.settings.learner == "boxes"
+    assert "From counts to a plan" in bench.press("m", "g", "g", "g")

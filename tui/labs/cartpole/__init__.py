@@ -122,6 +122,8 @@ def _values(at: At) -> dict[str, Any]:
         busiest |= {"next": targets + 1, "V": agent.solved.values[targets], "Q": agent.action_values.flat[row]}
         named |= {"busiest": busiest, "quiet": agent.quiet, "failure_value": agent.solved.values[FAILED]}
         named |= {"V": agent.solved.values, "failure_Q": agent.action_values[FAILED, 0]}
+    else:  # the lesson still names these if the learner is changed in the middle of a step
+        named |= {"busiest": {}, "V": np.full(FAILED + 1, math.nan), "failure_Q": math.nan, "failure_value": math.nan}
     return named | ({"gain": agent.gain, "model": agent.model} if isinstance(agent, Linear) else {})
 
 
