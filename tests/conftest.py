@@ -1,8 +1,11 @@
+import os
 from dataclasses import dataclass
 
 import pytest
 
 from inferlab.tui.cli import main
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does; the tests already run in parallel
 
 
 @pytest.fixture(autouse=True)
@@ -10,7 +13,8 @@ def private_home(tmp_path, tmp_path_factory, monkeypatch):
     """No test reads or writes the real user's settings, or leaves files in the checkout."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    base = tmp_path_factory.getbasetemp()  # parallel workers have a folder each, inside that of the whole run
+    monkeypatch.setenv("XDG_CACHE_HOME", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
     monkeypatch.setattr("inferlab.core.experiments.hmm.latest", {})
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("LC_ALL", "C.UTF-8")

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib import resources
@@ -69,9 +70,10 @@ class InferlabApp(App[None]):
         return [*super().get_line_filters(), _HARMLESS, *[self._ascii] * (self.glyphs == "ascii")]
 
     def on_mount(self) -> None:
-        if not self.is_headless and hasattr(signal, "SIGHUP"):
-            for number in (signal.SIGTERM, signal.SIGHUP):  # leave in order, so that the terminal is restored
-                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
+        # SIGTERM leaves in order, to restore the terminal. SIGHUP is left to kill: there is no terminal to restore,
+        # Textual's orderly exit can block for ever on writing to it, and progress is saved at every step.
+        if not self.is_headless and sys.platform != "win32":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit, None, 128 + signal.SIGTERM)
         if self._asked:
             self._remember(self._asked)
         if self._opening:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.compiled import borrowing
+from inferlab.core.compiled import borrowing, kernel
 from inferlab.core.control import updates
 from inferlab.core.control.tiles import Tiles, encode
 from inferlab.core.control.updates import Memory, Rule, begin, observe
@@ -131,9 +131,9 @@ class Learner:
             until,
         )
         if isinstance(self.world, FiniteWorld) and self.tiles is None:
-            _in_finite_world(self.world.table, self.outcomes, *plan)
+            _enter_finite_world(self.world.table, self.outcomes, *plan)
         elif type(self.world) is pendulum.Pendulum and self.tiles is not None:
-            _on_pendulum(self.world.torque, self.world.shaping, self.tiles, self.place, *plan)
+            _enter_pendulum(self.world.torque, self.world.shaping, self.tiles, self.place, *plan)
         else:
             self._in_any_world(*plan)
         return self
@@ -283,3 +283,16 @@ def _on_pendulum(
             _record(tally, scores, batch)
         else:
             begin(memory, rule, rng)
+
+
+# Python calls the loops through these: a generator passed straight to a `borrowing` function is never released.
+
+
+@kernel
+def _enter_finite_world(*arguments: Any) -> None:
+    _in_finite_world(*arguments)
+
+
+@kernel
+def _enter_pendulum(*arguments: Any) -> None:
+    _on_pendulum(*arguments)

@@ -149,7 +149,7 @@ def test_encodings(encode):
 
 @pytest.mark.parametrize(
     "content, message",
-    [(b"", "no symbols"), (bytes(range(256)), "not text"), (gzip.compress(b"abc" * 99)[:-9], "damaged")],
+    [(b"", "no symbols"), (bytes(range(256)), "not text"), (gzip.compress(b"abc" * 99, mtime=0)[:-9], "damaged")],
 )
 def test_what_is_not_text_is_refused(content, message):
     with pytest.raises(InputError, match=message):

@@ -148,6 +148,16 @@ def test_a_dropped_connection_leaves_no_process_and_loses_no_progress(ssh, tmp_p
     assert json.loads(Path(".state/inferlab/progress.json").read_text())["lessons"]["hmm"]["step"] == "run"
 
 
+def test_a_hang_up_ends_it_even_while_its_output_is_blocked():
+    with Terminal([INFERLAB, "open", "messages"], size=(200, 60)) as terminal:
+        terminal.wait_for("? help")
+        for count in range(60):  # nothing is read meanwhile, so the frames pile up
+            terminal.send("12"[count % 2])
+            time.sleep(0.03)
+        terminal.process.send_signal(signal.SIGHUP)
+        assert terminal.process.wait(20) == -signal.SIGHUP
+
+
 def test_without_a_terminal_it_says_what_to_run(ssh):
     with ssh("inferlab", tty="-T") as terminal:
         terminal.wait_for("ssh -t")

@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -39,6 +41,13 @@ def spooled(inputs: "Inputs") -> Iterator["Inputs"]:
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "standard-input"
+
+        def hung_up(number: int, _: object) -> None:
+            shutil.rmtree(folder, ignore_errors=True)
+            os._exit(128 + number)
+
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+            signal.signal(signal.SIGHUP, hung_up)
         copy.write_bytes(files.read_bytes("-"))
         paths = {role: tuple(copy if path == Path("-") else path for path in getattr(inputs, role)) for role in piped}
         yield dataclasses.replace(inputs, **paths)  # type: ignore[arg-type]

@@ -146,7 +146,7 @@ def _map(at: At, name: str) -> Pane:
         [[max(_worth(learner, np.array([angle, speed])), 0) for angle in angles] for speed in speeds],
         [f"{speed:z.{int(len(speeds) > 17)}f}" for speed in speeds],
         row_label="speed",
-        column_label="col",
+        column_label="angle column",
         high=1 / max(1 - discount, 1 / EPISODE),
         key=lambda row, column: ("V", name, float(angles[column]), float(speeds[row])),
     )

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from simpleeval import NameNotDefined
+
 from inferlab.core.errors import InputError, unknown
 from inferlab.core.experiments.run import Inputs
 from inferlab.tui.figures import Key, Line, Span, number, panes
@@ -169,7 +171,11 @@ class Guide:
     def _value(self, expression: str, values: dict[str, Any], otherwise: Any) -> Any:
         try:
             return expressions.evaluate(expression, values)
-        except (LookupError, ArithmeticError):  # the learner has changed the lab so that this value is gone
+        except (
+            LookupError,
+            ArithmeticError,
+            NameNotDefined,
+        ):  # the learner has changed the lab so that this value is gone
             return otherwise
         except Exception as error:
             raise InputError(f"step {self.index + 1} of the lesson: {expression!r}: {error}") from None
@@ -179,8 +185,9 @@ class Guide:
         parts = " ".join(template.split()).split("`")
         try:
             return [Span(expressions.fill(p, values), "accent bold" if n % 2 else role) for n, p in enumerate(parts)]
-        except (LookupError, ArithmeticError):
-            return [Span("The lab has changed too much for this text. Press [ and then ] to set it up again.", "warn")]
+        except (LookupError, ArithmeticError, NameNotDefined) as error:
+            advice = "The lab has changed too much for this text. Press [ and then ] to set it up again."
+            return [Span(advice + f" (It has no value {getattr(error, 'name', '')}.)" * hasattr(error, "name"), "warn")]
         except Exception as error:
             raise InputError(f"step {self.index + 1} of the lesson: {error}") from None
 

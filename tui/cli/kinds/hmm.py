@@ -122,8 +122,11 @@ def _read(
     if not (table or matrices.is_binary(content)):
         text = files.decode(content, file, reading.encoding)
         layout = reading.layout or (hmm_symbols.layout_of(start) if start else None)
-        if layout or symbols.layout_of(text, file) != "table":
-            return _symbols(symbols.from_text(text, file, reading, layout), file, test, reading, start)
+        if layout or symbols.layout_of(text, file, reading.delimiter) != "table":
+            alphabet = start.model.emission.alphabet if start else None
+            return _symbols(
+                symbols.from_text(text, file, reading, layout, alphabet=alphabet), file, test, reading, start
+            )
     return _table(tables.from_bytes(content, name, reading), test, reading, start, chosen, gaussian)
 
 

@@ -43,6 +43,7 @@ def _training(
             output.note(f"Read {name}: {read.describe()}.")
             return read, {"as": read.layout}
     table = tables.from_bytes(content, name, reading)
+    sequence = sequence or observations.usual_sequence(table, columns)
     selection = observations.choose(table, columns, sequence, emission="categorical", note=output.note)
     return _from_rows(tabular.announced(selection.rows(table))), selection.to_json()
 
