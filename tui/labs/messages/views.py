@@ -196,6 +196,16 @@ def disagreements(worked: Worked) -> list[int]:
     return list(np.flatnonzero(worked.best.path != worked.posterior.argmax(axis=1)).tolist())
 
 
+def _decodings(worked: Worked, traced: int) -> Pane:
+    steps, name = np.arange(1, worked.length + 1), worked.model.names[0]
+    on_path = Series(
+        steps[traced:], worked.best.path[traced:] == 0, "on the best path (1) or not (0)", kind="points", marker="★"
+    )
+    series = [Series(steps, worked.posterior[:, 0], "γ"), on_path]
+    chart = Chart(series, "t", x_range=(1, max(worked.length, 2)), y_range=(0, 1))
+    return Pane("chart", f"State {name}, by each way of decoding", chart)
+
+
 def viterbi(at: At) -> Layout:
     worked, names, states = at.run.worked, at.run.model.names, at.run.stride
     scale, best, (t, i) = "log" if at.run.settings.scale == "log" else "raw", worked.best, _latest(at)
@@ -235,6 +245,7 @@ def viterbi(at: At) -> Layout:
         ),
         _grid("paths", "The best path, and the best state at each step", _timeline(worked, paths), (2, t + 1)),
         _model(at),
+        _decodings(worked, traced),
     )
 
 
