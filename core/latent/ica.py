@@ -24,6 +24,9 @@ _ENOUGH = 5000  # with fewer samples, the passes are too short to be trusted
 
 StopReason = Literal["converged", "max_iterations", "stalled", "annealed"]
 
+# A glitch is over ten times the usual size, and alone holds a fiftieth of the variance in its direction.
+_FAR, _LEVERAGE, _ALIGNED, _MOST_GLITCHES = 100, 0.02, 0.995, 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class ICA:
@@ -81,12 +84,29 @@ class Fit:
 
 
 class Mixtures:
-    """Checked and centred data, and its whitening. Samples with a gap are left out."""
+    """Checked and centred data, and its whitening. Samples with a gap, and a few wild ones, are left out."""
 
     def __init__(self, x: ArrayLike, sources: int | None = None) -> None:
         table = _checked(x)
         complete = ~np.isnan(table).any(axis=0)
         self.signals: Floats = table if complete.all() else table[:, complete]  # channels by samples
+        self.mean = np.zeros(len(table))
+        rank, whole = self._whiten(sources), int(complete.sum())
+        while (wild := self._glitches()).any() and whole - self.samples + wild.sum() <= _MOST_GLITCHES * whole:
+            self.signals = self.signals[:, ~wild]
+            rank = self._whiten(sources)
+        self.notes: list[str] = []
+        if skipped := table.shape[1] - whole:
+            self.notes.append(f"Samples with a gap were left out: {skipped:,} of {table.shape[1]:,}.")
+        if whole > self.samples:
+            self.notes.append(f"Wild samples, such as clicks, were left out of the fit: {whole - self.samples:,}.")
+        if sources is None and rank < self.channels:
+            self.notes.append(
+                f"Some channels are constant or follow from the others, so {self.channels} hold {rank} sources."
+            )
+
+    def _whiten(self, sources: int | None) -> int:
+        """Centre the signals and find their whitening. Returns their rank."""
         self.channels, self.samples = self.signals.shape
         if self.samples <= self.channels:
             raise InputError(
@@ -94,8 +114,9 @@ class Mixtures:
                 "samples than channels; if each row is a channel, transpose the table"
             )
         varying = ~pca.constant(self.signals.T)
-        self.mean = self.signals.mean(axis=1)
-        self.signals -= self.mean[:, None]
+        centre = self.signals.mean(axis=1)
+        self.mean += centre
+        self.signals -= centre[:, None]
         self.signals[~varying] = 0
         self.scale = np.where(varying, np.sqrt(np.vecdot(self.signals, self.signals) / self.samples), 1.0)
         axes = pca.decompose(self.signals.T, self.scale)
@@ -109,13 +130,18 @@ class Mixtures:
         self.whitening: Floats = kept / spreads[:, None] / self.scale
         self.colouring: Floats = self.scale[:, None] * kept.T * spreads  # the inverse of the whitening
         self._log_stretch = np.linalg.slogdet(np.linalg.qr(self.colouring).R).logabsdet
-        self.notes: list[str] = []
-        if skipped := table.shape[1] - self.samples:
-            self.notes.append(f"Samples with a gap were left out: {skipped:,} of {table.shape[1]:,}.")
-        if sources is None and axes.rank < self.channels:
-            self.notes.append(
-                f"Some channels are constant or follow from the others, so {self.channels} hold {axes.rank} sources."
-            )
+        return axes.rank
+
+    def _glitches(self) -> Bools:
+        """Samples so far out that each bends the whitening, unless several line up, as a spiky source's do."""
+        white = self.whitening @ self.signals
+        sizes = np.einsum("ij,ij->j", white, white)
+        wild: Bools = sizes > max(_FAR * self.sources, _LEVERAGE * self.samples)
+        directions = white[:, wild] / np.sqrt(sizes[wild])
+        wild[wild] = (np.abs(directions.T @ directions) > _ALIGNED).sum(axis=1) < 3
+        if wild.any() and np.linalg.eigvalsh(np.cov(white[:, ~wild]))[0] < 1e-12:
+            wild[:] = False  # a whole direction is heard only in these samples, so they are a source
+        return wild
 
     def log_volume(self, unmixing: Floats) -> float:
         """log|det W|, within the directions kept if there are fewer sources than channels."""

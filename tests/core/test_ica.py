@@ -176,3 +176,21 @@ X = mixture("lu", 100)[0]
 def test_bad_input(x, options, message):
     with pytest.raises(InputError, match=message):
         ica.fit(x, **options)
+
+
+@pytest.mark.parametrize("count, size", [(1, 1e4), (5, 50), (5, 1000), (40, 100)])
+def test_a_few_wild_samples_do_not_spoil_the_separation(count, size):
+    random = np.random.default_rng(0)
+    mixing = random.normal(size=(3, 3))
+    x = random.laplace(size=(20_000, 3)) @ mixing.T
+    x[:count] += random.normal(size=(count, 3)) * size
+    fit = ica.fit(x)
+    assert ica.amari_distance(fit.model.unmixing @ mixing) < 0.02 and "Wild samples" in fit.notes[0]
+
+
+def test_the_spikes_of_a_source_are_not_taken_for_glitches():
+    random = np.random.default_rng(0)
+    sources, mixing = random.laplace(size=(20_000, 3)), random.normal(size=(3, 3))
+    sources[:, 0] = 100.0 * (np.arange(20_000) % 2000 == 0)
+    fit = ica.fit(sources @ mixing.T)
+    assert ica.amari_distance(fit.model.unmixing @ mixing) < 0.02 and not any("Wild" in note for note in fit.notes)
