@@ -235,6 +235,8 @@ def guess(sample: str, suffix: str = "", delimiter: str | None = None) -> str:
     if not (cells := _observed(rows)):
         return "table" if top else "sequences" if rows else "text"
     widths = set(map(len, rows))
+    if suffix in (".csv", ".tsv") and len(rows) == 1 and len(set(cells)) == len(cells) and not _numeric(cells):
+        return "table"  # a header, with no rows under it
     if not (_numeric(cells) or delimiter or form.bracketed) and _prose(sample, cells, form):
         if suffix in (".csv", ".tsv") and len(rows) > 1 and (len(widths) == 1 or form.separator not in (" ", None)):
             return "table"

@@ -144,3 +144,8 @@ def test_bad_input_is_one_line_and_loses_nothing(cli, arguments, message):
     result = cli(*arguments.split())
     assert message in result.error and not result.out
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_table_with_only_a_header_is_not_read_as_symbols(cli):
+    Path("empty.csv").write_text("date,weather\n")
+    assert "header and no rows" in cli("fit", "hmm", "empty.csv", "--states", 2).error
