@@ -35,6 +35,12 @@ def test_a_lone_spike_survives_thinning_and_lands_in_its_column():
     assert top == "10┤" + " " * 20 + "*"
 
 
+def test_a_point_lies_on_the_row_of_its_tick():
+    for y in (-4, -2, 0, 2, 4):
+        rows = painted(Chart([Series([0], [y], kind="points")], y_range=(-4, 4)), height=10).text().split("\n")
+        assert [row.split("┤")[0].strip() for row in rows if "*" in row] == [str(y)]
+
+
 def test_nan_breaks_a_line():
     row = (
         painted(Chart([Series([0, 1, 2, 3, 4], [1, 1, np.nan, 1, 1])], x_range=(0, 4), y_range=(0, 1)))

@@ -27,6 +27,15 @@ def marker_of(series: Series, index: int, glyphs: str) -> str:
     return _FINE.get(glyphs) or ("." if series.role == "dim" else _ASCII_MARKERS[index % len(_ASCII_MARKERS)])
 
 
+def _placed(shares: Floats) -> Floats:
+    """A point on the line between two cells goes to the upper one, as ticks do, and one on the edge stays inside.
+
+    Far points are brought near, since lines are traced dot by dot.
+    """
+    inside = np.abs(shares - 0.5) < 0.5 + 1e-9
+    return np.where(inside, np.clip(shares + 1e-5, 5e-5, 1 - 5e-5), np.clip(shares, -20, 21))
+
+
 def _thin_line(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
     """Keep the lowest and highest point of each pixel column of a long, left-to-right line."""
     if len(x) <= 2 * columns or not (np.diff(x) >= 0).all():
@@ -64,8 +73,7 @@ def plot(canvas: Canvas, series: Sequence[Series], x_range: Range, y_range: Rang
             with np.errstate(all="ignore"):
                 x = (np.asarray(one.x, dtype=float) - x_range[0]) / (x_range[1] - x_range[0])
                 y = (np.asarray(one.y, dtype=float) - y_range[0]) / (y_range[1] - y_range[0])
-            # Points exactly on an edge stay inside; far ones are brought near, since lines are traced dot by dot.
-            x, y = (np.clip(0.5 + (values - 0.5) * (1 - 1e-4), -20, 21) for values in (x, y))
+            x, y = _placed(x), _placed(y)
             if one.kind == "bars":
                 floor = np.full_like(y, np.clip(-y_range[0] / (y_range[1] - y_range[0]), 1e-4, 1 - 1e-4))
                 shown = np.where(np.abs(y - floor) > 2e-4, y, np.nan)
