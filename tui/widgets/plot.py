@@ -27,13 +27,13 @@ def marker_of(series: Series, index: int, glyphs: str) -> str:
     return _FINE.get(glyphs) or ("." if series.role == "dim" else _ASCII_MARKERS[index % len(_ASCII_MARKERS)])
 
 
-def _placed(shares: Floats) -> Floats:
+def _placed(shares: Floats, cells: int) -> Floats:
     """A point on the line between two cells goes to the upper one, as ticks do, and one on the edge stays inside.
 
     Far points are brought near, since lines are traced dot by dot.
     """
     inside = np.abs(shares - 0.5) < 0.5 + 1e-9
-    return np.where(inside, np.clip(shares + 1e-5, 5e-5, 1 - 5e-5), np.clip(shares, -20, 21))
+    return np.where(inside, np.clip(shares + 0.01 / cells, 5e-5, 1 - 5e-5), np.clip(shares, -20, 21))
 
 
 def _thin_line(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
@@ -73,7 +73,7 @@ def plot(canvas: Canvas, series: Sequence[Series], x_range: Range, y_range: Rang
             with np.errstate(all="ignore"):
                 x = (np.asarray(one.x, dtype=float) - x_range[0]) / (x_range[1] - x_range[0])
                 y = (np.asarray(one.y, dtype=float) - y_range[0]) / (y_range[1] - y_range[0])
-            x, y = _placed(x), _placed(y)
+            x, y = _placed(x, canvas.width), _placed(y, canvas.height)
             if one.kind == "bars":
                 floor = np.full_like(y, np.clip(-y_range[0] / (y_range[1] - y_range[0]), 1e-4, 1 - 1e-4))
                 shown = np.where(np.abs(y - floor) > 2e-4, y, np.nan)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.core.compiled import borrowing
+from inferlab.core.compiled import borrowing, kernel
 from inferlab.core.control import tiles
 from inferlab.core.control.worlds.base import World
 
@@ -17,7 +17,7 @@ TOP_SPEED = 8.0
 UPRIGHT = 0.3  # a step that ends within this angle of the top earns 1
 
 
-@borrowing
+@kernel  # Python calls it too, and a generator passed to a `borrowing` function is never released
 def hang(state: Floats, rng: np.random.Generator) -> None:
     """Start at rest, near the bottom."""
     state[0], state[1] = wrapped(math.pi + 0.2 * rng.random() - 0.1), 0.0
