@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from inferlab.core.experiments.run import Run
+from inferlab.core.experiments.settings import changed
 from inferlab.tui.figures import Cursor, Explanation, Key, Layout, Line, Section
 
 if TYPE_CHECKING:
@@ -43,6 +44,14 @@ class Change:
     settings: Mapping[str, Any] = field(default_factory=dict)
     message: str = ""
     play: bool | None = None
+
+
+def next_preset(current: Any, presets: Mapping[str, Mapping[str, Any]], **kept: Any) -> Change:
+    """Go to the preset after the one in use, or to the first. The `kept` settings carry over."""
+    names, defaults = list(presets), type(current)()
+    same = (place for place, name in enumerate(names) if changed(defaults, {**presets[name], **kept}) == current)
+    name = names[(next(same, -1) + 1) % len(names)]
+    return Change(settings={"preset": name, **kept}, message=f"Preset: {name}")
 
 
 @dataclass(frozen=True)

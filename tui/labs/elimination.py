@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.errors import InputError
-from inferlab.core.experiments import settings as options
 from inferlab.core.experiments.elimination import CURVES, PRESETS, Growth, Picking, Settings
 from inferlab.core.experiments.networks import matching
 from inferlab.core.networks.factor import Scope
@@ -31,7 +30,7 @@ from inferlab.tui.figures import (
     joined,
     number,
 )
-from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Scene, Timeline, View
+from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Scene, Timeline, View, next_preset
 from inferlab.tui.session import Session
 from inferlab.tui.widgets import graph
 from inferlab.tui.widgets.canvas import clipped
@@ -268,10 +267,7 @@ def _eliminate(at: At) -> Change:
 
 
 def _next_preset(at: Scene[Any, Any]) -> Change:
-    names = list(PRESETS)[: 3 if at.run.inputs.file else None]
-    same = (place for place, name in enumerate(names) if options.changed(Settings(), PRESETS[name]) == at.run.settings)
-    name = names[(next(same, -1) + 1) % len(names)]
-    return Change(settings={"preset": name}, message=f"Preset: {name}")
+    return next_preset(at.run.settings, dict(list(PRESETS.items())[: 3 if at.run.inputs.file else None]))
 
 
 def _prune(at: At) -> Change:

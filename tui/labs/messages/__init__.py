@@ -7,9 +7,8 @@ import numpy as np
 
 from inferlab.core.errors import InputError
 from inferlab.core.experiments import messages
-from inferlab.core.experiments import settings as options
 from inferlab.core.experiments.messages import PRESETS, SCALES, Messages, Settings
-from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
+from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View, next_preset
 from inferlab.tui.labs.messages import views
 from inferlab.tui.labs.messages.explain import explain
 from inferlab.tui.labs.messages.views import At
@@ -34,14 +33,7 @@ def _require_own_model(at: At) -> None:
 
 def _next_preset(at: At) -> Change:
     _require_own_model(at)
-    names, scale = list(PRESETS), {"scale": at.run.settings.scale}
-    same = (
-        place
-        for place, name in enumerate(names)
-        if options.changed(Settings(), PRESETS[name] | scale) == at.run.settings
-    )
-    name = names[(next(same, -1) + 1) % len(names)]
-    return Change(settings={"preset": name, **scale}, message=f"Preset: {name}")
+    return next_preset(at.run.settings, PRESETS, scale=at.run.settings.scale)
 
 
 def _nudge(at: At, amount: float) -> Change:
