@@ -7,12 +7,15 @@ has. numba's cache does not notice an edit to this file: delete the `__pycache__
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, models, register_model
 
 from inferlab.core.arrays import Floats
@@ -23,11 +26,22 @@ _scratch = threading.local()
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, without setting up the compiler before a load: that is half the time of a small command.
+
+    It stands on numba's internals, which is why pyproject.toml holds numba to the versions that were tested.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def _compiled(function: _Function, **options: Any) -> _Function:
-    try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
-    except RuntimeError:  # neither the installation nor the user's home can be written to
-        return cast(_Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # neither the installation nor the user's home can be written to
+        compiled._cache = _Cache(function)
+    return cast(_Function, compiled)
 
 
 def kernel(function: _Function) -> _Function:

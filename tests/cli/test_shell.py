@@ -67,3 +67,10 @@ main.run(["--help"])
 print([name for name in ("numpy", "numba", "scipy", "plotext") if name in sys.modules])
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("[]\n")
+
+
+def test_cached_kernels_load_without_the_compiler(cli):
+    expected = cli("query", "asia", "--given", "xray=yes").out
+    script = "import sys; from inferlab.tui.cli import main; main.run(); print('numba.np.arraymath' in sys.modules)"
+    command = [sys.executable, "-c", script, "query", "asia", "--given", "xray=yes"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == f"{expected}False\n"

@@ -115,4 +115,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that cannot spell a name in the user's file
-    sys.exit(run())
+    status = run()
+    # An ordinary exit takes 0.1 s to dismantle numba, and waits for threads whose work is no longer wanted.
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)
