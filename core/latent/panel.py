@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,8 @@ from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError, require_memory
 
 FLOOR = 1e-6  # of the variance of all the scores: the least that any variance may be
-_BLOCK = 2**22
+_BLOCK = 2**19  # cells worked on at once
+_BATCH = 128  # small groups are solved together, up to about this many unknowns
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,48 +119,93 @@ class Panel:
 
         `weights` is 1 / variance for each review, and the precisions are those of the priors.
         """
-        variances = np.empty(len(self.items))
-        for members, table in self._tables(weights):
-            if table.shape[0] >= table.shape[1]:
-                variances[members] = _level_variances(table, item_precision, bias_precision)[0]
-            else:
-                variances[members] = _level_variances(table.T.tocsr(), bias_precision, item_precision)[1]
-        return variances
-
-    def _tables(self, weights: Floats) -> Iterator[tuple[Ints, Any]]:
-        """Each group's items, and its sparse items-by-reviewers table of weights."""
         from scipy.sparse import csr_array
 
         whole = csr_array((weights, (self.items.index, self.reviewers.index)))
-        members = (np.split(np.argsort(side.index), np.cumsum(side.counts)[:-1]) for side in self.groups)
-        for items, reviewers in zip(*members, strict=True):
-            yield items, whole[items][:, reviewers]
+        variances = np.empty(len(self.items))
+        for items, reviewers in self._batches():
+            table = whole[items][:, reviewers]
+            of_items = _Axis(Side.of(self.groups[0].index[items].tolist()), item_precision)
+            of_reviewers = _Axis(Side.of(self.groups[1].index[reviewers].tolist()), bias_precision)
+            if len(items) >= len(reviewers):
+                variances[items] = _level_variances(table, of_items, of_reviewers)[0]
+            else:
+                variances[items] = _level_variances(table.T.tocsr(), of_reviewers, of_items)[1]
+        return variances
+
+    def _batches(self) -> Iterator[tuple[Ints, Ints]]:
+        """The items and the reviewers of one large group, or of several small ones, in the order of their groups."""
+        items, reviewers = self.groups
+        lasts = np.flatnonzero(np.diff(np.cumsum(items.counts + reviewers.counts) // _BATCH, prepend=0))
+        cuts = np.union1d(lasts - 1, lasts)
+        cuts = cuts[(cuts >= 0) & (cuts < len(items) - 1)]
+        members = (np.split(np.argsort(side.index), np.cumsum(side.counts)[cuts]) for side in self.groups)
+        return zip(*members, strict=True)
 
 
-def _level_variances(table: Any, row_precision: float, column_precision: float) -> tuple[Floats, Floats]:
-    """For x = row effect + column effect + noise: the variance of each row's effect plus the mean column effect, and
-    of each column's plus the mean row effect.
+class _Axis(NamedTuple):
+    """The rows of a table, or its columns: the group of each, and the precision of the prior on their effects."""
 
-    Given the columns, rows are independent, so only a columns-by-columns matrix is inverted. The overall level has a
-    flat prior, and is counted with the columns.
+    groups: Side
+    precision: float
+
+
+def _averaging(groups: Side) -> Any:
+    """The sparse matrix that takes each group's mean."""
+    from scipy.sparse import csr_array
+
+    return csr_array((1 / groups.counts[groups.index], (groups.index, np.arange(len(groups.index)))))
+
+
+def _blocks(rows: int, columns: int) -> list[slice]:
+    step = max(_BLOCK // columns, 1)
+    return [slice(begin, begin + step) for begin in range(0, rows, step)]
+
+
+def _level_variances(table: Any, rows: _Axis, columns: _Axis) -> tuple[Floats, Floats]:
+    """For x = row effect + column effect + noise: the variance of each row's effect plus its group's mean column
+    effect, and of each column's plus its group's mean row effect.
+
+    Given the columns, rows are independent, so only the columns' covariance R Rᵀ is needed, and a sum a of their
+    effects has variance |a R|².
     """
-    from scipy import linalg
+    from scipy.sparse import eye_array
 
-    rows, columns = table.shape
-    require_memory(24.0 * columns**2, f"linking {columns:,} items or reviewers", "calibrate the table in parts")
-    own = 1 / (table.sum(axis=1) + row_precision)
+    own = 1 / (table.sum(axis=1) + rows.precision)
     shares = table.multiply(own[:, None]).tocsr()  # how far each row's effect falls when a column's rises
-    precision = -(table.T @ shares).toarray() - column_precision / columns
-    precision[np.diag_indices(columns)] += table.sum(axis=0) + column_precision
-    if not row_precision:  # no prior settles the level; any choice leaves these sums as they are
-        precision += table.sum() / columns**2
-    covariance = linalg.inv(precision, overwrite_a=True, check_finite=False)
-    parts = (shares[begin : begin + _BLOCK // columns] for begin in range(0, rows, _BLOCK // columns))
-    linked = np.concatenate([part.multiply(part @ covariance).sum(axis=1) for part in parts])
-    with_mean, mean_share = covariance.mean(axis=1), shares.mean(axis=0)
-    of_rows = own + linked - 2 * (shares @ with_mean) + with_mean.mean()
-    with_rows = covariance @ mean_share
-    return of_rows, np.diag(covariance) - 2 * with_rows + mean_share @ with_rows + own.sum() / rows**2
+    root, row_means = _covariance_root(table, shares, rows, columns), _averaging(rows.groups)
+
+    def variances(sums: Any, less: Any, groups: Side) -> Floats:
+        centres, found = less @ root, np.empty(sums.shape[0])
+        for block in _blocks(len(found), len(root)):
+            part = sums[block] @ root
+            part -= centres[groups.index[block]]
+            found[block] = np.vecdot(part, part)
+        return found
+
+    of_rows = variances(shares, _averaging(columns.groups), rows.groups)
+    of_columns = variances(eye_array(len(root), format="csr"), row_means @ shares, columns.groups)
+    return own + of_rows, of_columns + (row_means @ own / rows.groups.counts)[columns.groups.index]
+
+
+def _covariance_root(table: Any, shares: Any, rows: _Axis, columns: _Axis) -> Floats:
+    """A triangular R, found in the memory of one matrix. Each group's level has a flat prior, and is counted with the
+    columns.
+    """
+    from scipy.linalg import cholesky, lapack
+
+    size, groups, weights = table.shape[1], columns.groups, table.sum(axis=0)
+    require_memory(8.0 * size**2, f"linking {size:,} items or reviewers", "calibrate the table in parts")
+    level = -columns.precision / groups.counts
+    if not rows.precision:  # no prior settles the level; any choice leaves the sums as they are
+        level += groups.mean(weights) / groups.counts
+    precision, by_column = np.empty((size, size)), table.T.tocsr()
+    for block in _blocks(size, size):
+        own = groups.index[block, None]
+        precision[block] = level[own] * (own == groups.index) - (by_column[block] @ shares).toarray()
+    precision[np.diag_indices(size)] += weights + columns.precision
+    factor = cholesky(precision.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import linalg, optimize, stats
 
 from inferlab.core import em
 from inferlab.core.errors import InputError
@@ -94,6 +94,19 @@ def test_standard_errors_are_those_of_the_whole_posterior(precisions):
     covariance = np.linalg.pinv(columns.T * weights @ columns + prior, rcond=1e-10)
     levels = np.hstack([np.eye(9), of_items @ (of_people / of_people.sum(axis=0)).T, of_items])
     assert panel.score_variances(weights, *precisions) == pytest.approx(np.diag(levels @ covariance @ levels.T))
+
+
+@pytest.mark.parametrize("precisions", [(0.0, 0.0), (0.7, 1.9)])
+def test_standard_errors_do_not_depend_on_how_groups_are_batched(precisions, monkeypatch):
+    random = np.random.default_rng(0)
+    grids = [random.normal(size=shape) for shape in [(40, 3), (2, 30), *random.integers(1, 6, (30, 2))]]
+    panel = Panel.of_grid(np.where((joined := linalg.block_diag(*grids)) == 0, NAN, joined))
+    weights, found = random.uniform(0.5, 2, len(panel)), []
+    for batch, block in (1, 2**19), (20, 64), (10**6, 500):
+        monkeypatch.setattr("inferlab.core.latent.panel._BATCH", batch)
+        monkeypatch.setattr("inferlab.core.latent.panel._BLOCK", block)
+        found.append(panel.score_variances(weights, *precisions))
+    assert found[1] == pytest.approx(found[0]) and found[2] == pytest.approx(found[0])
 
 
 def test_the_spreads_are_near_those_of_exact_restricted_likelihood():
