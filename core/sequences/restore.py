@@ -6,15 +6,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from inferlab.core import parallel
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.errors import InputError
+from inferlab.core.emissions import Categorical
+from inferlab.core.errors import InputError, require_memory
 from inferlab.core.io import bundled, files
 from inferlab.core.io.text import FOLDING, SPACE
 from inferlab.core.sequences import context, denoise
@@ -25,6 +25,8 @@ _MOST_LETTERS = 120
 _OWN_TEXT = 1_000_000  # how many symbols of the noisy text join the training text
 _PART, _OVERLAP = 2**16, 64
 _DROPPED = -1
+_BEFORE, _AFTER = 24, 12  # characters that decide a letter's case
+_OPENING = re.compile(r"(^|[.!?]['\"’”)]*\s|\n\s*\n)[\s'\"‘“(]*$")
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,15 @@ def _trained(training: str, alphabet: Alphabet) -> Readers:
     return _readers(_encode(training, alphabet)[0], alphabet)
 
 
-def _agreed(readers: Readers, channel: Floats, codes: Ints) -> Floats:
-    """The geometric mean of the two posteriors. If pruning left them nothing in common, the first."""
-    forwards, backwards = parallel.run_all(lambda way: readers[way < 0].infer(channel, codes[::way])[1][::way], [1, -1])
+def _agreed(readers: Readers, channel: Floats, codes: Ints, gaps: Ints) -> Floats:
+    """The geometric mean of the two posteriors at the gaps. If pruning left them nothing in common, the first."""
+
+    def read(backwards: bool) -> Floats:
+        if backwards:
+            return readers[1].infer(channel, codes[::-1], len(codes) - 1 - gaps[::-1])[1][::-1]
+        return readers[0].infer(channel, codes, gaps)[1]
+
+    forwards, backwards = parallel.run_all(read, [False, True])
     both = np.sqrt(forwards * backwards)
     totals = both.sum(axis=1, keepdims=True)
     return np.asarray(np.divide(both, totals, out=forwards, where=totals > 0))
@@ -106,11 +114,74 @@ def _agreed(readers: Readers, channel: Floats, codes: Ints) -> Floats:
 
 def _cased(before: str, letter: str, after: str, marker: str) -> str:
     """A capital inside a word of capitals, at the start of a sentence, and for the word I."""
-    left, right = (re.findall(rf"^(?:[^\W\d_]|{re.escape(marker)})*", side)[0] for side in (before[::-1], after))
+    word = _word(marker)
+    left, right = word.findall(before[::-1])[0], word.findall(after)[0]
     inner = (left[:-1] + right).replace(marker, "")  # a word's first letter says little about the rest
-    opening = not left and re.search(r"(^|[.!?]['\"’”)]*\s|\n\s*\n)[\s'\"‘“(]*$", before)
-    capital = inner.isupper() or opening or (letter == "i" and not left and not right)
+    capital = inner.isupper() or (not left and (_OPENING.search(before) or (letter == "i" and not right)))
     return letter.upper() if capital and len(letter.upper()) == 1 else letter
+
+
+@cache
+def _word(marker: str) -> re.Pattern[str]:
+    """The letters and gaps with which a text begins."""
+    return re.compile(rf"\A(?:[^\W\d_]|{re.escape(marker)})*")
+
+
+def _filled(noisy: str, marker: str, places: Ints, symbols: list[str]) -> str:
+    """The text with these symbols at these places, in its own case and with its own kind of space."""
+    characters, intact = list(noisy), noisy.replace(marker, "")
+    has_capitals = intact.lower() != intact
+    space = SPACE if marker != SPACE and noisy.count(SPACE) > noisy.count(" ") else " "
+    for place, symbol in zip(places.tolist(), symbols, strict=True):
+        if has_capitals and symbol.isalpha():
+            before = "".join(characters[max(place - _BEFORE, 0) : place])
+            before = f",{before}" if place > _BEFORE else before  # the text does not start here
+            symbol = _cased(before, symbol, noisy[place + 1 : place + _AFTER], marker)
+        characters[place] = space if symbol == SPACE else symbol
+    return "".join(characters)
+
+
+def _gaps(noisy: str, marker: str, alphabet: Alphabet, indented: bool) -> tuple[Ints, Ints, Ints]:
+    """The text as symbols, after a space; which of them are gaps; and the place in the text of each gap."""
+    codes, places = _encode(f" {noisy}", alphabet, "" if marker == " " else marker, indented)
+    points = np.frombuffer(f" {noisy}".encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+    gaps = np.flatnonzero((points[places] == ord(marker)) & (codes == alphabet.missing))
+    foreign = np.count_nonzero(codes == alphabet.missing) - len(gaps)
+    if len(gaps) and foreign > np.count_nonzero(codes < alphabet.symbols.index(SPACE)):
+        raise InputError("most letters here are not in the training text; give text in this language with --train")
+    return codes, gaps, places[gaps] - 1
+
+
+def _inference(source: HMM | str, alphabet: Alphabet, own: Ints | None) -> Callable[[Ints, Ints], Floats]:
+    """From symbols, and the steps that are gaps, to their posteriors. A context model also learns the `own` symbols."""
+    channel = denoise.channel(len(alphabet), erased=0.5)  # the rate cancels from the posterior
+    if isinstance(source, HMM):
+        return lambda codes, gaps: denoise.infer(source, channel, codes)[1][gaps]
+    if own is None:
+        return partial(_agreed, _trained(source, alphabet), channel)
+    text = np.concatenate([_encode(source, alphabet)[0], [alphabet.missing], own], dtype=np.int32)
+    return partial(_agreed, _readers(text, alphabet), channel)
+
+
+def _posterior(
+    infer: Callable[[Ints, Ints], Floats], codes: Ints, gaps: Ints, size: int, progress: Callable[[int, int], object]
+) -> Floats:
+    require_memory(8 * len(gaps) * size, f"filling {len(gaps):,} gaps", "restore the text in parts")
+    posterior = np.empty((len(gaps), size))
+    for begin in range(0, len(codes), _PART):
+        progress(begin, len(codes))
+        first, within = max(begin - _OVERLAP, 0), slice(*gaps.searchsorted([begin, begin + _PART]))
+        posterior[within] = infer(codes[first : begin + _PART + _OVERLAP], gaps[within] - first)
+    return posterior
+
+
+def _alphabet(source: HMM | str, noisy: str, marker: str) -> Alphabet:
+    if isinstance(source, str):
+        marks = "".join(mark for mark in _PUNCTUATION if mark != marker and mark in noisy.replace("’", "'"))
+        return Alphabet(_letters(source) + SPACE + marks)
+    if not isinstance(source.emission, Categorical) or SPACE not in source.emission.alphabet:
+        raise InputError("that model is not over letters; fit one with inferlab fit hmm --as text")
+    return source.emission.alphabet
 
 
 def restore(
@@ -128,39 +199,12 @@ def restore(
     """
     if len(marker) != 1:
         raise InputError(f"the marker must be one character, not {marker!r}")
-    if model is None:
-        training = english() if training is None else training
-        marks = "".join(mark for mark in _PUNCTUATION if mark != marker and mark in noisy.replace("’", "'"))
-        alphabet = Alphabet(_letters(training) + SPACE + marks)
-    elif not (alphabet := getattr(model.emission, "alphabet", None)) or SPACE not in alphabet:  # type: ignore[assignment]
-        raise InputError("that model is not over letters; fit one with inferlab fit hmm --as text")
-    codes, places = _encode(f" {noisy}", alphabet, "" if marker == " " else marker, indented=adapt and model is None)
-    points = np.frombuffer(f" {noisy}".encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
-    gaps = np.flatnonzero((points[places] == ord(marker)) & (codes == alphabet.missing))
+    source = model or (english() if training is None else training)
+    alphabet = _alphabet(source, noisy, marker)
+    codes, gaps, places = _gaps(noisy, marker, alphabet, indented=adapt and model is None)
     if not len(gaps):
-        return Restored(noisy, gaps, np.empty((0, len(alphabet))), alphabet)
-    foreign = np.count_nonzero(codes == alphabet.missing) - len(gaps)
-    if foreign > np.count_nonzero(codes < alphabet.symbols.index(SPACE)):
-        raise InputError("most letters here are not in the training text; give text in this language with --train")
-
-    channel = denoise.channel(len(alphabet), erased=0.5)  # the rate cancels from the posterior
-    if training is not None and model is None:
-        own: list[Any] = [_encode(training, alphabet)[0], [alphabet.missing], codes[:_OWN_TEXT]] if adapt else []
-        readers = _readers(np.concatenate(own), alphabet) if adapt else _trained(training, alphabet)
-    parts = []
-    for begin in range(0, len(codes), _PART):
-        progress(begin, len(codes))
-        first = max(begin - _OVERLAP, 0)
-        part = codes[first : begin + _PART + _OVERLAP]
-        posterior = _agreed(readers, channel, part) if model is None else denoise.infer(model, channel, part)[1]
-        parts.append(posterior[gaps[slice(*gaps.searchsorted([begin, begin + _PART]))] - first])
-    posterior, places = np.concatenate(parts), places[gaps] - 1
-
-    characters, has_capitals = list(noisy), noisy.replace(marker, "").lower() != noisy.replace(marker, "")
-    space = SPACE if marker != SPACE and noisy.count(SPACE) > noisy.count(" ") else " "
-    for place, symbol in zip(places.tolist(), alphabet.decode(posterior.argmax(axis=1)).tolist(), strict=True):
-        if has_capitals and symbol.isalpha():
-            before = "".join(characters[max(place - 24, 0) : place])
-            symbol = _cased("," * (place > 24) + before, symbol, noisy[place + 1 : place + 12], marker)
-        characters[place] = space if symbol == SPACE else symbol
-    return Restored("".join(characters), places, posterior, alphabet)
+        return Restored(noisy, places, np.empty((0, len(alphabet))), alphabet)
+    own = codes[:_OWN_TEXT] if adapt else None
+    posterior = _posterior(_inference(source, alphabet, own), codes, gaps, len(alphabet), progress)
+    symbols = [alphabet[code] for code in posterior.argmax(axis=1).tolist()]
+    return Restored(_filled(noisy, marker, places, symbols), places, posterior, alphabet)
