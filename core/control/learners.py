@@ -9,16 +9,16 @@ from typing import Any, Self
 import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.compiled import borrowing, kernel
-from inferlab.core.control import updates
-from inferlab.core.control.tiles import Tiles, encode
-from inferlab.core.control.updates import Memory, Rule, begin, observe
+from inferlab.core.control import loops, updates
+from inferlab.core.control.tiles import Tiles
+from inferlab.core.control.updates import Memory, Rule
 from inferlab.core.control.worlds import pendulum
 from inferlab.core.control.worlds.base import ENDLESS, World
-from inferlab.core.control.worlds.finite import FiniteWorld, Table, draw
+from inferlab.core.control.worlds.finite import FiniteWorld
 from inferlab.core.errors import InputError, require_memory, unknown
 
-ALGORITHMS = ("sarsa", "q-learning", "monte-carlo")
+TITLES = {"sarsa": "SARSA", "q-learning": "Q-learning", "monte-carlo": "Monte Carlo"}
+ALGORITHMS = tuple(TITLES)
 
 
 @dataclass(frozen=True)
@@ -121,19 +121,12 @@ class Learner:
     def run(self, ticks: int = ENDLESS, until: int | None = None) -> Self:
         """Train in place for `ticks` (a step, or the start of an episode), but not beyond episode `until`."""
         until = int(self.episodes if until is None else until)
-        plan = (
-            self.memory,
-            self.method.rule,
-            self.rng,
-            self._scores,
-            self._batch,
-            int(self.tally["ticks"]) + ticks,
-            until,
-        )
+        stint = loops.Stint(int(self.tally["ticks"]) + ticks, until, self._scores, self._batch)
+        plan = self.memory, self.method.rule, self.rng, stint
         if isinstance(self.world, FiniteWorld) and self.tiles is None:
-            _enter_finite_world(self.world.table, self.outcomes, *plan)
+            loops.in_finite_world(self.world.table, self.outcomes, *plan)
         elif type(self.world) is pendulum.Pendulum and self.tiles is not None:
-            _enter_pendulum(self.world.torque, self.world.shaping, self.tiles, self.place, *plan)
+            loops.on_pendulum(self.world.torque, self.world.shaping, self.tiles, self.place, *plan)
         else:
             self._in_any_world(*plan)
         return self
@@ -167,23 +160,22 @@ class Learner:
             raise InputError(f"the observation {observation} is not one of the {len(self.memory.weights)} states")
         return [state]
 
-    def _in_any_world(
-        self, memory: Memory, rule: Rule, rng: np.random.Generator, scores: Floats, batch: int, stop: int, until: int
-    ) -> None:
+    def _in_any_world(self, memory: Memory, rule: Rule, rng: np.random.Generator, stint: loops.Stint) -> None:
         tally, first_action = self.tally, getattr(getattr(self.world, "action_space", None), "start", 0)
-        while _due(tally, stop, until):
+        while loops.due(tally, stint):
             if not tally["playing"]:
                 observation, info = self.world.reset(seed=None if tally["ticks"] else self.seed)
                 memory.features[0], self._potential = self._features(observation), info.get("potential", 0.0)
-                begin(memory, rule, rng)
+                loops.begin_episode(memory, rule, rng)
                 continue
             t = tally["t"]
             observation, reward, terminated, truncated, info = self.world.step(int(memory.actions[t] + first_action))
             memory.features[t + 1] = self._features(observation)
             before, self._potential = self._potential, 0.0 if terminated else info.get("potential", 0.0)
             bonus = float(rule.discount * self._potential - before)
-            observe(memory, rule, float(reward), bonus, bool(terminated), bool(truncated or t + 1 == self.cap), rng)
-            _record(tally, scores, batch)
+            cut = bool(truncated or t + 1 == self.cap)
+            loops.observe_step(memory, rule, float(reward), bonus, bool(terminated), cut, rng)
+            loops.record(tally, stint)
 
 
 def train(world: Any, method: Method | None = None, episodes: int = 1000, **options: Any) -> Learner:
@@ -214,85 +206,3 @@ def _sizes(world: Any, tiles: Tiles | None, cap: int) -> tuple[int, int, int]:
 def _count(space: Any) -> int:
     """The size of a Discrete space, and 0 for any other."""
     return int(getattr(space, "n", 0)) if getattr(space, "shape", None) == () else 0
-
-
-@borrowing
-def _record(tally: Any, scores: Floats, batch: int) -> None:
-    if not tally["playing"] and tally["episodes"] <= len(scores) * batch:
-        scores[(tally["episodes"] - 1) // batch] += tally["score"]
-
-
-@borrowing
-def _due(tally: Any, stop: int, until: int) -> bool:
-    return bool(tally["ticks"] < stop and tally["episodes"] < until and not tally["diverged"])
-
-
-@borrowing
-def _in_finite_world(
-    table: Table,
-    outcomes: Ints,
-    memory: Memory,
-    rule: Rule,
-    rng: np.random.Generator,
-    scores: Floats,
-    batch: int,
-    stop: int,
-    until: int,
-) -> None:
-    tally, features = memory.tally[0], memory.features
-    while _due(tally, stop, until):
-        if tally["playing"]:
-            t = tally["t"] + 1
-            row = features[t - 1, 0] * memory.weights.shape[1] + memory.actions[t - 1]
-        else:
-            t, row = 0, len(table.starts) - 2
-        outcomes[t] = outcome = draw(table.starts, table.running, row, rng)
-        features[t, 0] = state = table.targets[outcome]
-        if t:
-            observe(memory, rule, table.rewards[outcome], 0.0, table.ends[state], t + 1 == len(features), rng)
-            _record(tally, scores, batch)
-        else:
-            begin(memory, rule, rng)
-
-
-@borrowing
-def _on_pendulum(
-    torque: float,
-    shaping: float,
-    tiles: Tiles,
-    place: Floats,
-    memory: Memory,
-    rule: Rule,
-    rng: np.random.Generator,
-    scores: Floats,
-    batch: int,
-    stop: int,
-    until: int,
-) -> None:
-    tally, after = memory.tally[0], pendulum.potential(place, shaping)
-    while _due(tally, stop, until):
-        if tally["playing"]:
-            t, reward = tally["t"] + 1, pendulum.swing(place, memory.actions[tally["t"]], torque)
-        else:
-            t, reward = 0, 0.0
-            pendulum.hang(place, rng)
-        encode(tiles, place, memory.features, t)
-        before, after = after, pendulum.potential(place, shaping)
-        if t:
-            observe(memory, rule, reward, rule.discount * after - before, False, t + 1 == len(memory.features), rng)
-            _record(tally, scores, batch)
-        else:
-            begin(memory, rule, rng)
-
-
-# Python calls the loops through these: a generator passed straight to a `borrowing` function is never released.
-
-
-@kernel
-def _enter_finite_world(*arguments: Any) -> None:
-    _in_finite_world(*arguments)
-
-
-@kernel
-def _enter_pendulum(*arguments: Any) -> None:
-    _on_pendulum(*arguments)

@@ -68,9 +68,8 @@ class Graph:
 
         def score(name: str) -> tuple[int, int, int, str]:
             fill, entries = self._fill[name], self._entries[name]
-            return (
-                (fill, entries, self._rank[name], name) if by == "min-fill" else (entries, fill, self._rank[name], name)
-            )
+            measure, tie_break = (fill, entries) if by == "min-fill" else (entries, fill)
+            return measure, tie_break, self._rank[name], name
 
         for name in first:
             yield self._remove(name)[0]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import sys
 
 import gymnasium
 import numpy as np
@@ -186,3 +187,25 @@ def test_trials_in_pieces_equal_trials_at_once(learner):
 def test_boxes_needs_a_discount_below_one():
     with pytest.raises(InputError, match="below 1"):
         model_based.Boxes(np.random.default_rng(0), discount=math.nan)
+
+
+@pytest.mark.parametrize("world", ["finite", "pendulum", "gymnasium"])
+def test_training_keeps_no_hold_on_the_generator(world):
+    learner = {
+        "finite": lambda: arcade.learner_of(arcade.Settings(world="cliff")),
+        "pendulum": lambda: swinging.learner_of(swinging.Settings()),
+        "gymnasium": lambda: Learner(gymnasium.make("CliffWalking-v1"), cap=3),
+    }[world]()
+    holds = sys.getrefcount(learner.run(20).rng)
+    holds_after = sys.getrefcount(learner.run(20).rng)
+    assert holds_after == holds
+
+
+def test_stepping_a_world_keeps_no_hold_on_its_generator():
+    world = arcade.world_named("cliff")
+    world.reset(seed=0)
+    holds = sys.getrefcount(world.np_random)
+    world.reset()
+    world.step(0)
+    holds_after = sys.getrefcount(world.np_random)
+    assert holds_after == holds

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inferlab.core.arrays import Bools, Floats, Ints
-from inferlab.core.compiled import borrowing
+from inferlab.core.compiled import borrowing, kernel
 from inferlab.core.control.mdp import MDP
 from inferlab.core.control.worlds.base import World
 
@@ -56,6 +56,12 @@ def draw(starts: Ints, running: Floats, row: int, rng: np.random.Generator) -> i
         middle = (low + high) // 2
         low, high = (middle + 1, high) if luck >= running[middle] else (low, middle)
     return int(low)
+
+
+@kernel
+def _drawn(starts: Ints, running: Floats, row: int, rng: np.random.Generator) -> int:
+    """For calls from Python: a generator passed straight to a `borrowing` function is never released."""
+    return draw(starts, running, row, rng)
 
 
 class FiniteWorld(World):
@@ -125,8 +131,9 @@ class FiniteWorld(World):
         return possible
 
     def _begin(self, rng: np.random.Generator) -> int:
-        return int(self.table.targets[draw(self.table.starts, self.table.running, len(self.table.starts) - 2, rng)])
+        return int(self.table.targets[_drawn(self.table.starts, self.table.running, len(self.table.starts) - 2, rng)])
 
     def _move(self, action: int, rng: np.random.Generator) -> tuple[int, float, bool]:
-        outcome = self.listed[draw(self.table.starts, self.table.running, self.state * len(self.actions) + action, rng)]
+        row = self.state * len(self.actions) + action
+        outcome = self.listed[_drawn(self.table.starts, self.table.running, row, rng)]
         return self.index[outcome.state], float(outcome.reward), self.ended(outcome.state)
