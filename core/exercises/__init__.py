@@ -3,11 +3,11 @@
 from importlib import resources
 
 from inferlab.core.errors import unknown
-from inferlab.core.exercises import chains, decisions, vectors
+from inferlab.core.exercises import counting, crf, decisions, hmms, vectors
 from inferlab.core.exercises.judge import Exercise
 
 EXERCISES: dict[str, Exercise] = {
-    exercise.name: exercise for module in (chains, vectors, decisions) for exercise in module.EXERCISES
+    exercise.name: exercise for module in (counting, hmms, crf, vectors, decisions) for exercise in module.EXERCISES
 }
 
 

@@ -65,19 +65,10 @@ def run(path: Path, seconds: float = 10) -> Result:
         folder = Path(name)
         for count, case in enumerate(cases.values()):
             np.savez(folder / f"in-{count}.npz", **vars(case))
-        command = [
-            sys.executable,
-            "-B",
-            str(Path(__file__).with_name("child.py")),
-            str(path.resolve()),
-            exercise.function,
-            name,
-            str(seconds),
-        ]
-        silent, ending = (
-            subprocess.DEVNULL,
-            f"it was still running after {seconds:g} s; look for a loop that never ends",
-        )
+        child = Path(__file__).with_name("child.py")
+        command = [sys.executable, "-B", str(child), str(path.resolve()), exercise.function, name, str(seconds)]
+        silent = subprocess.DEVNULL
+        ending = f"it was still running after {seconds:g} s; look for a loop that never ends"
         with suppress(subprocess.TimeoutExpired):
             done = subprocess.run(
                 command, stdin=silent, stdout=silent, stderr=silent, timeout=seconds * len(cases) + 5, check=False
@@ -137,10 +128,8 @@ def _saved_answers(exercise: Exercise, folder: Path) -> Iterator[Answer | str]:
     for count, case in enumerate(exercise.cases().values(), start=1):
         with np.errstate(all="ignore"):
             shapes = [array.shape for array in next(iter(exercise.solve(case).values()))]
-        paths, packed = (
-            [folder / f"case{count}" / f"{name}.csv" for name in exercise.outputs],
-            folder / f"case{count}/answer.mat",
-        )
+        paths = [folder / f"case{count}" / f"{name}.csv" for name in exercise.outputs]
+        packed = folder / f"case{count}" / "answer.mat"
         if packed.exists():
             try:
                 stored = loadmat(packed)
@@ -162,6 +151,6 @@ def check(path: Path, seconds: float = 10) -> Result:
         if (folder / _GUIDE).is_file() and (found := re.match(r"exercise: (\S+)", files.read_text(folder / _GUIDE))):
             exercise = exercises.named(found[1])
             return Result(exercise, assess(exercise, _saved_answers(exercise, folder)))
-    if (script := Path(f"{path}.py".replace("-", "_"))).is_file():
+    if (script := path.parent / f"{path.name.replace('-', '_')}.py").is_file():
         return run(script, seconds)
     raise InputError(f"{path} is neither a .py file nor a folder from inferlab exercise new NAME --data")

@@ -1,13 +1,14 @@
 """What an exercise is, and how an answer to one is judged."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
 
 from inferlab.core.arrays import Array
 
+Index = tuple[int, ...]  # of one cell
 Answer = Sequence[Array]  # one array for each output
 Solutions = Mapping[str, Answer]  # a right answer in each convention that the template allows
 
@@ -39,7 +40,7 @@ class Exercise:
     outputs: Sequence[str]
     cases: Callable[[], Mapping[str, Case]]  # from a toy to a large one, each under a description
     solve: Callable[[Case], Solutions]
-    working: Callable[[Case, str, str, tuple[int, ...]], str]
+    working: Callable[[Case, str, str, Index], str]
     mistakes: Sequence[Mistake]
     _: KW_ONLY
     indices: Sequence[str] = ()  # the arguments that are indices, and so are exported counting from 1
@@ -64,13 +65,15 @@ class Verdict:
 
 
 def shown(value: float) -> str:
-    return f"{value:.6g}" if value >= 0 or value != value else f"({value:.6g})"
+    return f"({value:.6g})" if value < 0 else f"{value:.6g}"
 
 
 def summed(terms: Iterable[str], operator: str = " + ") -> str:
     """Terms written out, as far as is readable."""
     items = list(terms)
-    return operator.join(items[:6] + [f"... ({len(items):,} terms)"] * (len(items) > 6)) or "0"
+    if len(items) > 6:
+        items[6:] = [f"... ({len(items):,} terms)"]
+    return operator.join(items) or "0"
 
 
 def _wrong_cells(exercise: Exercise, given: Answer, wanted: Answer, convention: str) -> list[Array] | None:
@@ -95,46 +98,60 @@ def _matches(exercise: Exercise, given: Answer, solutions: Solutions) -> str | N
     return None
 
 
+def _known_mistake(exercise: Exercise, case: Case, given: Answer) -> tuple[str, str, str | None]:
+    """The name of the mistake that gives this very answer, its advice, and the convention in which it does."""
+    for mistake in exercise.mistakes:
+        if (convention := _matches(exercise, given, mistake.solve(case))) is not None:
+            return mistake.name, mistake.advice, convention
+    return "", "", None
+
+
+def _misshapen(exercise: Exercise, given: Answer, wanted: Answer) -> Verdict:
+    outputs = zip(exercise.outputs, given, wanted, strict=True)
+    name, got, right = next(one for one in outputs if np.squeeze(one[1]).shape != np.squeeze(one[2]).shape)
+    advice = "Your rows and columns may be swapped." if got.shape == right.shape[::-1] else ""
+    return Verdict(problem=f"{name} has shape {got.shape}, and should have {right.shape}", advice=advice)
+
+
+def _first_wrong_cell(
+    exercise: Exercise, case: Case, given: Answer, wanted: Answer, convention: str, passed_before: bool
+) -> Verdict:
+    masks = _wrong_cells(exercise, given, wanted, convention) or []
+    output = next(place for place, mask in enumerate(masks) if mask.any())
+    cells = np.argwhere(masks[output])
+    index = tuple(cells[cells[:, 0].argmax() if exercise.backwards else 0].tolist())
+    name, right, got = exercise.outputs[output], wanted[output][index], given[output].reshape(wanted[output].shape)
+    vanished = not 1e-300 < abs(got[index]) < np.inf
+    underflowed = exercise.underflow and passed_before and (vanished or not np.isfinite(got).all())
+    if exercise.standardise and not vanished:
+        got = exercise.standardise(got, convention)
+    expected = f"{right:.6g}"
+    if convention == "raw" and right < 1e-300:
+        expected = "a number too small for a float to hold accurately" if got[index] else "more than 0"
+    problem = f"{name}[{', '.join(map(str, index))}] is {got[index]:.6g}, and should be {expected}"
+    verdict = Verdict(convention, problem, exercise.working(case, convention, name, index))
+    return replace(verdict, mistake="underflow", advice=exercise.underflow) if underflowed else verdict
+
+
+@np.errstate(all="ignore")
 def judge(exercise: Exercise, case: Case, given: Answer, usual: str | None = None) -> Verdict:
     """`usual` is the convention that the learner kept to in the cases before this one."""
     if len(given) != len(exercise.outputs):
-        count = len(exercise.outputs)
-        return Verdict(
-            problem=f"expected {count} result{'s' * (count > 1)} ({', '.join(exercise.outputs)}), but got {len(given)}"
-        )
-    with np.errstate(all="ignore"):
-        solutions = exercise.solve(case)
-        if (convention := _matches(exercise, given, solutions)) is not None:
-            return Verdict(convention)
-        known = next(
-            (slip for slip in exercise.mistakes if _matches(exercise, given, slip.solve(case)) is not None), None
-        )
-        mistake, advice = (known.name, known.advice) if known else ("", "")
-        masks = {name: _wrong_cells(exercise, given, wanted, name) for name, wanted in solutions.items()}
-        compared = {name: found for name, found in masks.items() if found is not None}
-        if not compared:
-            shapes = zip(exercise.outputs, given, next(iter(solutions.values())), strict=True)
-            name, got, right = next(s for s in shapes if np.squeeze(s[1]).shape != np.squeeze(s[2]).shape)
-            turned = "Your rows and columns may be swapped." * (got.shape == right.shape[::-1])
-            return Verdict(
-                "", f"{name} has shape {got.shape}, and should have {right.shape}", "", mistake, advice or turned
-            )
-        scaled_up = usual is not None
-        if usual not in compared:
-            meant = _matches(exercise, given, known.solve(case)) if known else None
-            usual = meant if meant in compared else min(compared, key=lambda name: sum(m.sum() for m in compared[name]))
-        assert usual is not None
-        output = next(place for place, mask in enumerate(compared[usual]) if mask.any())
-        cells = np.argwhere(compared[usual][output])
-        index = tuple(cells[cells[:, 0].argmax() if exercise.backwards else 0].tolist())
-        wanted, got = solutions[usual][output], given[output].reshape(solutions[usual][output].shape)
-        vanished = not np.abs(got[index]) > 1e-300 or not np.isfinite(got[index])
-        if exercise.underflow and scaled_up and not known and (vanished or not np.isfinite(got).all()):
-            mistake, advice = "underflow", exercise.underflow
-        got = exercise.standardise(got, usual) if exercise.standardise and not vanished else got
-        name = exercise.outputs[output]
-        value = f"{wanted[index]:.6g}"
-        if usual == "raw" and wanted[index] < 1e-300:
-            value = "a number too small for a float to hold accurately" if got[index] else "more than 0"
-        problem = f"{name}[{', '.join(map(str, index))}] is {got[index]:.6g}, and should be {value}"
-        return Verdict(usual, problem, exercise.working(case, usual, name, index), mistake, advice)
+        results = "1 result" if len(exercise.outputs) == 1 else f"{len(exercise.outputs)} results"
+        return Verdict(problem=f"expected {results} ({', '.join(exercise.outputs)}), but got {len(given)}")
+    solutions = exercise.solve(case)
+    if (convention := _matches(exercise, given, solutions)) is not None:
+        return Verdict(convention)
+    mistake, advice, meant = _known_mistake(exercise, case, given)
+    wrong_counts = {
+        name: sum(mask.sum() for mask in masks)
+        for name, wanted in solutions.items()
+        if (masks := _wrong_cells(exercise, given, wanted, name)) is not None
+    }
+    if wrong_counts:
+        nearest = min(wrong_counts, key=wrong_counts.__getitem__)
+        convention = next((name for name in (usual, meant) if name is not None and name in wrong_counts), nearest)
+        verdict = _first_wrong_cell(exercise, case, given, solutions[convention], convention, usual is not None)
+    else:
+        verdict = _misshapen(exercise, given, next(iter(solutions.values())))
+    return replace(verdict, mistake=mistake, advice=advice) if mistake else verdict

@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from inferlab.core.arrays import Array
-from inferlab.core.exercises.judge import Case, Exercise, Mistake, Solutions, shown, summed
-
-Index = tuple[int, ...]
+from inferlab.core.exercises.judge import Case, Exercise, Index, Mistake, Solutions, shown, summed
 
 
 def _cases(make: Callable[[np.random.Generator, Array, int], Case], widest: int = 6) -> Callable[[], dict[str, Case]]:

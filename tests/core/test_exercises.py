@@ -82,3 +82,9 @@ def test_an_unknown_mistake_gets_its_first_wrong_cell_with_working_that_gives_th
 def test_a_wrong_shape_is_named():
     verdict = verdicts("forward", SOLUTIONS["forward"][0].replace("return alpha", "return alpha.T"))[-1]
     assert verdict.problem == "alpha has shape (2, 3), and should have (3, 2)" and "swapped" in verdict.advice
+
+
+def test_the_suffix_may_be_left_off_in_a_folder_with_a_hyphen(tmp_path):
+    (folder := tmp_path / "week-1").mkdir()
+    (folder / "q_learning.py").write_text(f"import numpy as np\n{SOLUTIONS['q-learning'][0]}")
+    assert attempts.check(folder / "q-learning").passed
