@@ -17,6 +17,7 @@ from inferlab.core.compiled import (
     LANES,
     Vector,
     add,
+    exp,
     if_greater,
     inlined,
     kernel,
@@ -74,8 +75,11 @@ def _product(vectors: Floats, row: int, matrix: Floats, out: Floats) -> None:
 
 
 @kernel
-def subtract_largest(evidence: Floats, table: Floats, offsets: Floats) -> float:
-    """table[u] = evidence[u] - offsets[u], the row's largest (0 if all are -inf). Returns the lowest finite result."""
+def scale(evidence: Floats, table: Floats, offsets: Floats) -> float:
+    """table[u] = exp(evidence[u] - offsets[u]), where the offset is the row's largest, or 0 if all are -inf.
+
+    Returns the lowest finite exponent.
+    """
     states, faintest = evidence.shape[1], 0.0
     for u in range(len(evidence)):
         top = -math.inf
@@ -83,11 +87,14 @@ def subtract_largest(evidence: Floats, table: Floats, offsets: Floats) -> float:
             value = evidence[u, j]
             top = value if value > top else top
         offsets[u] = top = 0.0 if top == -math.inf else top
-        store(table, u, table.shape[1] - LANES, splat(0.0))
+        store(table, u, table.shape[1] - LANES, splat(-math.inf))
         for j in range(states):
             table[u, j] = gap = evidence[u, j] - top
             if gap < faintest and gap != -math.inf:
                 faintest = gap
+    for u in range(len(table)):
+        for j in range(0, table.shape[1], LANES):
+            store(table, u, j, exp(load(table, u, j), -708.0))
     return faintest
 
 
@@ -175,6 +182,7 @@ def _backward(
     onward: Floats,
     slots: Ints,
     weights: Floats,
+    pairs: Floats,
     work: Floats,
 ) -> None:
     zero = splat(0.0)
@@ -186,6 +194,8 @@ def _backward(
             for j in range(0, width, LANES):
                 store(work, 0, j, message)
         elif width == LANES:
+            for i in range(len(pairs)):
+                store(pairs, i, 0, add(load(pairs, i, 0), multiply(splat(filtered[t, np.uintp(i)]), message)))
             message = _narrow_product(message, reverse, len(reverse))
         else:
             _product(onward, step + 1, reverse, work)
@@ -212,19 +222,21 @@ def backward(
     onward: Floats,
     slots: Ints,
     weights: Floats,
+    pairs: Floats,
     work: Floats,
 ) -> None:
     """b[t] = onward[t+1] @ reverse, the transposed transition.
 
     Adds each posterior to weights[slots[t]], and leaves the sum of those of the sequences' first steps in work[1].
+    With up to LANES states, too few for BLAS to do it well, also adds filtered[t, i] × onward[t+1] to each pairs[i].
     """
     width = reverse.shape[1]
     for j in range(0, width, LANES):
         store(work, 1, j, splat(0.0))
     if width == LANES:
-        _backward(LANES, reverse, table, rows, first, filtered, normalisers, onward, slots, weights, work)
+        _backward(LANES, reverse, table, rows, first, filtered, normalisers, onward, slots, weights, pairs, work)
     else:
-        _backward(width, reverse, table, rows, first, filtered, normalisers, onward, slots, weights, work)
+        _backward(width, reverse, table, rows, first, filtered, normalisers, onward, slots, weights, pairs, work)
 
 
 @kernel

@@ -21,7 +21,7 @@ import numpy as np
 
 from inferlab.core import recursions
 from inferlab.core.arrays import Array, Bools, Floats, Ints, log
-from inferlab.core.compiled import aligned, padded, scratch
+from inferlab.core.compiled import LANES, aligned, padded, scratch
 from inferlab.core.errors import InputError, require_memory
 from inferlab.core.recursions import SAFE
 
@@ -183,9 +183,7 @@ class Trellis:
     def _scaled(self) -> tuple[Floats, Floats, bool]:
         """exp(evidence - offset), padded; the offsets, which are each row's largest; whether scaling may be tried."""
         table, offsets = aligned(len(self.evidence), self.states), np.empty(len(self.evidence))
-        faintest = recursions.subtract_largest(self.evidence, table, offsets)
-        np.exp(table, out=table)
-        table[:, self.states :] = 0.0
+        faintest = recursions.scale(self.evidence, table, offsets)
         if self._sparse:
             weights = np.append(self.transition, self.start)
             return table, offsets, faintest >= _LOG_SAFE and not ((weights > 0) & (weights < SAFE)).any()
@@ -270,10 +268,13 @@ class Trellis:
                 if after is not None:  # only an unreachable state passes the cap, and it is multiplied by zero
                     onward[-1, :states] = np.exp(np.minimum(after, -2.5 * _LOG_SAFE))
                 data = self._scaled[0], self.rows[begin:end], first, block.filtered, block.normalisers
-                recursions.backward(reverse, *data, onward, slots[begin:end], weights, work)
+                narrow = count_pairs and states <= LANES
+                products = np.zeros((states if narrow else 0, LANES))
+                recursions.backward(reverse, *data, onward, slots[begin:end], weights, products, work)
                 starts += work[1, :states]
                 if count_pairs:
-                    pairs += block.filtered[:, :states].T @ onward[1:, :states] * self.transition
+                    products = products[:, :states] if narrow else block.filtered[:, :states].T @ onward[1:, :states]
+                    pairs += products * self.transition
                 after = log(onward[0, :states]) if begin else None
             block = self._run(begin - self._block, checkpoints[begin // self._block - 1]) if begin else None
         return Expectations(total, starts, pairs, weights[:, :states])

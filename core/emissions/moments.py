@@ -1,7 +1,7 @@
 """The arithmetic behind Gaussian emissions.
 
-A log-density is linear in the features 1, z[i] and z[i] z[j] of a centred row z, and the M step needs only their
-weighted sums. So each is one matrix product for all states, over blocks of rows that stay in the cache. Expanding the
+Put a 1 before a centred row, and call that z. A log-density is linear in the products z[i] z[j], and the M step needs
+only their weighted sums. So each is one pass for all states, over blocks of rows that stay in the cache. Expanding the
 square loses digits when a state is tight and far from the centre; such a state is redone about its own mean.
 
 Shapes: T rows, D columns, K states. Results have the states along their first axis.
@@ -16,12 +16,13 @@ from typing import Self
 import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.compiled import scratch
+from inferlab.core.compiled import LANES, scratch
+from inferlab.core.emissions import quadratics
 
 Blocks = Iterator[tuple[slice, Floats]]
 
 LOG_TWO_PI = math.log(2 * math.pi)
-_BLOCK_CELLS = 110_000
+_BLOCK_CELLS = 50_000
 _FAR = 1e6  # a squared distance in standard deviations; up to here, ten digits survive
 
 
@@ -88,36 +89,22 @@ def outer(rows: Floats) -> Floats:
 
 @cache
 def _pairs(columns: int, diagonal: bool) -> tuple[Ints, Ints]:
-    """The entries of the upper triangle, one diagonal after another, or those of the main diagonal alone."""
-    offsets = range(1 if diagonal else columns)
-    return np.concatenate([np.arange(columns - k) for k in offsets]), np.concatenate(
-        [np.arange(k, columns) for k in offsets]
-    )
+    """The i and j of each product: those with the leading 1 first, then the upper triangle or its diagonal alone."""
+    own = np.arange(columns)
+    first, second = (own, own) if diagonal else np.triu_indices(columns)
+    return np.r_[0, own * 0, first + 1], np.r_[0, own + 1, second + 1]
 
 
-def _features(data: Floats, centre: Floats, diagonal: bool) -> Blocks:
-    """Blocks of rows, each with one feature a row: 1, then z, then the products in the order of `_pairs`.
-
-    Each block is good until this thread makes another.
-    """
+def _blocks(data: Floats, centre: Floats, states: int) -> Blocks:
+    """Blocks with each row's z as a column, padded with zeros. Each is good until this thread makes another."""
     length, columns = data.shape
-    count = 1 + columns + len(_pairs(columns, diagonal)[0])
-    step = max(_BLOCK_CELLS // count // 8 * 8, 64)
-    memory, size = scratch("features", count, min(step, length)).ravel(), 0
+    step = (max(_BLOCK_CELLS // (columns + states) // LANES, 32) | 1) * LANES  # odd, to spread rows over the cache
     for begin in range(0, length, step):
         rows = slice(begin, min(begin + step, length))
-        if size != rows.stop - begin:
-            size = rows.stop - begin
-            block = memory[: count * size].reshape(count, size)
-            block[0], z, at = 1.0, block[1 : 1 + columns], 1 + columns
-            products = []
-            for offset in range(1 if diagonal else columns):
-                products.append((z[: columns - offset], z[offset:], block[at : at + columns - offset]))
-                at += columns - offset
-        np.subtract(data[rows].T, centre[:, None], out=z)
-        for left, right, out in products:
-            np.multiply(left, right, out)
-        yield rows, block
+        z, size = scratch("centred", 1 + columns, rows.stop - begin), rows.stop - begin
+        z[0], z[:, size:] = 1.0, 0.0
+        np.subtract(data[rows].T, centre[:, None], out=z[1:, :size])
+        yield rows, z
 
 
 def _middle(means: Floats) -> Floats:
@@ -125,29 +112,31 @@ def _middle(means: Floats) -> Floats:
 
 
 def _coefficients(normals: Normals, centre: Floats) -> Floats:
-    """(K, features) such that coefficients @ features is the log-density."""
+    """(K, products) such that coefficients @ products is the log-density."""
     offsets, (first, second) = normals.means - centre, _pairs(len(centre), normals.diagonal)
     linear = (normals.precisions @ offsets[:, :, None])[:, :, 0]
-    constant = normals.peaks - (linear * offsets).sum(axis=1) / 2
-    return np.column_stack(
-        [constant, linear, normals.precisions[:, first, second] * np.where(first == second, -0.5, -1)]
-    )
+    form = np.empty((len(offsets), 1 + len(centre), 1 + len(centre)))
+    form[:, 0, 0], form[:, 0, 1:] = normals.peaks - (linear * offsets).sum(axis=1) / 2, linear
+    form[:, 1:, 1:] = normals.precisions * (np.eye(len(centre)) / 2 - 1)
+    return np.ascontiguousarray(form[:, first, second])
 
 
 def _scored(normals: Normals, data: Floats, table: Floats, weigh: Callable[[Floats], None] | None = None) -> Blocks:
-    """The blocks of features, each once its part of `table` holds the log-densities, as changed by `weigh`."""
+    """The blocks, each once its part of `table` holds the log-densities, as changed by `weigh`."""
     centre = _middle(normals.means)
-    coefficients = _coefficients(normals, centre)
+    coefficients, pairs = _coefficients(normals, centre), _pairs(len(centre), normals.diagonal)
     far = np.flatnonzero(((normals.means - centre) ** 2 * diagonals(normals.precisions)).max(axis=1) > _FAR)
-    for rows, features in _features(data, centre, normals.diagonal):
-        part = coefficients @ features
+    for rows, z in _blocks(data, centre, len(table)):
+        part = scratch("by state", len(table), z.shape[1])
+        quadratics.evaluate(z, *pairs, coefficients, part)
+        part = part[:, : rows.stop - rows.start]
         for state in far:
-            z = data[rows] - normals.means[state]
-            part[state] = normals.peaks[state] - np.einsum("nd,nd->n", z @ normals.precisions[state], z) / 2
+            gap = data[rows] - normals.means[state]
+            part[state] = normals.peaks[state] - np.einsum("nd,nd->n", gap @ normals.precisions[state], gap) / 2
         if weigh:
             weigh(part)
         table[:, rows] = part
-        yield rows, features
+        yield rows, z
 
 
 def log_densities(normals: Normals, data: Floats) -> Floats:
@@ -159,14 +148,14 @@ def log_densities(normals: Normals, data: Floats) -> Floats:
 
 
 def _summed(blocks: Blocks, weights: Floats, centre: Floats, diagonal: bool) -> Moments:
-    states, columns = len(weights), len(centre)
-    first, second = _pairs(columns, diagonal)
-    sums, squares = np.zeros((1 + columns + len(first), states)), np.zeros((states, columns, columns))
-    for rows, features in blocks:
-        part = weights[:, rows].T
-        sums += features @ (np.ascontiguousarray(part) if len(features) > 64 else part)  # a long product repays a copy
-    squares[:, first, second] = squares[:, second, first] = sums[1 + columns :].T
-    return Moments.about(centre, sums[0], sums[1 : 1 + columns].T, squares)
+    states, (first, second) = len(weights), _pairs(len(centre), diagonal)
+    sums, form = np.zeros((len(first), states + 3)), np.zeros((states, 1 + len(centre), 1 + len(centre)))
+    for rows, z in blocks:
+        part, size = scratch("by state", states, z.shape[1]), rows.stop - rows.start
+        part[:, :size], part[:, size:] = weights[:, rows], 0.0
+        quadratics.accumulate(z, first, second, part, sums)
+    form[:, first, second] = form[:, second, first] = sums[:, :states].T
+    return Moments.about(centre, form[:, 0, 0], form[:, 0, 1:], form[:, 1:, 1:])
 
 
 def _refined(found: Moments, data: Floats, weights: Floats, centre: Floats, floor: Floats, diagonal: bool) -> Moments:
@@ -174,7 +163,7 @@ def _refined(found: Moments, data: Floats, weights: Floats, centre: Floats, floo
     far = counts * (found.means - centre) ** 2 > _FAR * np.maximum(diagonals(found.scatter), counts * floor)
     for state in np.flatnonzero(far.any(axis=1)):
         mean = found.means[state]
-        again = _summed(_features(data, mean, diagonal), weights[state : state + 1], mean, diagonal)
+        again = _summed(_blocks(data, mean, 1), weights[state : state + 1], mean, diagonal)
         found.means[state], found.scatter[state] = again.means[0], again.scatter[0]
     return found
 
@@ -185,7 +174,7 @@ def moments(data: Floats, weights: Floats, near: Floats, floor: Floats, diagonal
     `near` is a guess at the means, and variances below `floor` need not be exact.
     """
     centre = _middle(near)
-    found = _summed(_features(data, centre, diagonal), weights, centre, diagonal)
+    found = _summed(_blocks(data, centre, len(weights)), weights, centre, diagonal)
     return _refined(found, data, weights, centre, floor, diagonal)
 
 

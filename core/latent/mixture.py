@@ -19,11 +19,10 @@ from inferlab.core.emissions.moments import outer
 from inferlab.core.emissions.scale import STRONGEST_PRIOR, raised
 from inferlab.core.errors import InputError, require_memory
 from inferlab.core.io import models
+from inferlab.core.latent.shares import share_out
 
 RESTARTS = 4
 MAX_COMPONENTS = 4096
-_NEGLIGIBLE = -300.0  # a share with a log below this is 0, which keeps later products out of the subnormal range
-_SMALLEST = np.exp(_NEGLIGIBLE)
 
 
 class Sample(NamedTuple):
@@ -67,7 +66,7 @@ class Mixture:
         return self.components - 1 + self.emission.parameter_count
 
     @cached_property
-    def _log_weights(self) -> Floats:
+    def log_weights(self) -> Floats:
         return log(self.weights)
 
     def log_likelihood(self, x: Any) -> float:
@@ -88,24 +87,13 @@ class Mixture:
 
     def log_joint(self, x: Any) -> Floats:
         """(N, K) log p(row, component)."""
-        return self.emission.log_density(x) + self._log_weights
+        return self.emission.log_density(x) + self.log_weights
 
     def posterior(self, data: Floats) -> tuple[Floats, Floats]:
         """The E step for encoded rows: (N, K) responsibilities and (N,) log-densities."""
-        require_memory(8 * len(data) * self.components, "the table of responsibilities", "use fewer rows")
+        require_memory(16 * len(data) * self.components, "the table of responsibilities", "use fewer rows")
         table = self.emission.evidence(data)[0]
-        return table, self.share_out(table.T)
-
-    def share_out(self, table: Floats) -> Floats:
-        """Turn the components' (K, N) log-densities into responsibilities in place, and return the mixture's."""
-        table += self._log_weights[:, None]
-        largest = table.max(axis=0)
-        table -= largest
-        np.exp(np.maximum(table, _NEGLIGIBLE, out=table), out=table)
-        table -= _SMALLEST
-        totals = table.sum(axis=0)
-        table *= 1 / totals
-        return np.asarray(largest + np.log(totals))
+        return table, share_out(table.T, self.log_weights)
 
     def sample(self, count: int, seed: int | np.random.Generator = 0) -> Sample:
         """`count` rows, and the components behind them."""
@@ -179,7 +167,7 @@ class Clustering:
         counts, totals = np.zeros(model.components), []
 
         def weigh(table: Floats) -> None:
-            totals.append(model.share_out(table).sum())
+            totals.append(share_out(table, model.log_weights).sum())
             counts[:] += table.sum(axis=1)
 
         emission = model.emission.reweighed(self.data, weigh)
