@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from inferlab.core.arrays import Floats
+from inferlab.core.arrays import Floats, Ints
 from inferlab.core.detection import cusum, monitor
 from inferlab.core.detection.baseline import CYCLES
 from inferlab.core.detection.cusum import Cusum
@@ -23,6 +23,7 @@ LENGTH, EARLIEST, LATEST = 2000, 501, 1500  # of a simulated series, and of its 
 REAL = {"nile": ("changes/nile.csv", "volume"), "running": ("changes/run_log.csv", "Pace")}
 SHOWN = 400  # rows of the stream that are kept to draw
 KEPT_ALARMS = 500
+LEAD_IN = 20  # rows before its estimated start that an alarm keeps, to draw
 VALUE, SCORE, UP, DOWN = range(4)  # the columns of a moment's trace
 
 
@@ -57,7 +58,7 @@ def simulated(noise: str, shift: float, random: np.random.Generator) -> tuple[Fl
     return NOISES[noise](random, LENGTH) + shift * (np.arange(1, LENGTH + 1) >= change), change
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Event:
     """An alarm of either method."""
 
@@ -65,6 +66,8 @@ class Event:
     start: int
     kind: str
     direction: str
+    trace: Floats  # of the rows that led up to it, ending with its own
+    threshold: float  # the textbook test's at the time; infinite for the robust one, which has several
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,13 @@ class Stream(Run[Settings, Moment]):
         if self.robust:
             detector = Monitor(settings.false_alarm_every, self.baseline, settings.period or None)
         else:
-            detector = Cusum(settings.reference, settings.threshold, sides=1 if self.is_simulated else 2)
+            detector = Cusum(settings.reference, settings.threshold, sides=2 if self.two_sided else 1)
         return Moment(0, detector, np.empty((0, 4)))
+
+    @property
+    def two_sided(self) -> bool:
+        """The syllabus's test, on simulated series, looks only for a rise."""
+        return self.robust or not self.is_simulated
 
     def _read(self) -> None:
         if self.inputs.file:
@@ -138,22 +146,29 @@ class Stream(Run[Settings, Moment]):
         detector: Cusum | Monitor
         if isinstance(state.detector, Monitor):
             detector, sums = state.detector.copy(), np.empty((len(values), 4))
-            found = [Event(a.row, a.start, a.kind, a.direction) for a in detector.scan(values, trace=sums)]
-            trace = np.column_stack([values, sums[:, :3]])
+            found = [(a.row, a.start, a.kind, a.direction) for a in detector.scan(values, trace=sums)]
+            trace, threshold = np.column_stack([values, sums[:, :3]]), math.inf
         else:
             scores = (values - self.mean) / self.deviation
             scan = state.detector.scan(scores)
             detector, trace = scan.detector, np.column_stack([values, scores, scan.up, scan.down])
+            threshold = detector.threshold
             found = [
-                Event(int(row) + 1, int(start) + 1, "shift", "up" if direction > 0 else "down")
+                (int(row) + 1, int(start) + 1, "shift", "up" if direction > 0 else "down")
                 for row, start, direction in zip(scan.alarms, scan.starts, scan.directions, strict=True)
             ]
+        trace, last = np.concatenate([state.trace, trace]), state.row + len(values)
+
+        def event(row: int, start: int, kind: str, direction: str) -> Event:
+            lead_up = trace[: len(trace) - (last - row)][-min(row - start + 1 + LEAD_IN, SHOWN) :]
+            return Event(row, start, kind, direction, lead_up.copy(), threshold)
+
         return replace(
             state,
-            row=state.row + len(values),
+            row=last,
             detector=detector,
-            trace=np.concatenate([state.trace, trace])[-SHOWN:].copy(),
-            alarms=(*state.alarms, *found)[-KEPT_ALARMS:],
+            trace=trace[-SHOWN:].copy(),
+            alarms=(*state.alarms, *(event(*one) for one in found[-KEPT_ALARMS:]))[-KEPT_ALARMS:],
             count=state.count + len(found),
         )
 
@@ -279,15 +294,23 @@ class Noises(Repeated):
         """Watched in each series, after the baseline."""
         return 2 * self.settings.asked
 
+    @cached_property
+    def _textbook(self) -> Cusum:
+        return Cusum(0.5, cusum.threshold_for(self.settings.asked, 0.5, sides=2), sides=2)
+
+    def _watched(self, x: Floats) -> tuple[Ints, Ints]:
+        """The rows after the baseline, from 1, at which each test alarms."""
+        robust = np.array([alarm.row for alarm in Monitor(self.settings.asked).scan(x)], dtype=int)
+        return self._textbook.scan(x[monitor.BASELINE :]).alarms + 1, robust - monitor.BASELINE
+
     def generate(self) -> Iterator[Floats]:
-        random, asked = np.random.default_rng(self.settings.seed), self.settings.asked
-        textbook = Cusum(0.5, cusum.threshold_for(asked, 0.5, sides=2), sides=2)
+        random = np.random.default_rng(self.settings.seed)
+        self.examples: list[tuple[Floats, tuple[Ints, Ints]]] = []  # the first series of each kind, and its alarms
         for _ in range(self.RUNS):
             streams = [noise(random, monitor.BASELINE + self.rows) for noise in NOISES.values()]
-            yield np.array(
-                [(len(textbook.scan(x[monitor.BASELINE :]).alarms), len(Monitor(asked).scan(x))) for x in streams],
-                dtype=float,
-            )
+            watched = [(x[monitor.BASELINE :], self._watched(x)) for x in streams]
+            self.examples = self.examples or watched
+            yield np.array([list(map(len, alarms)) for _, alarms in watched], dtype=float)
 
     def alarms(self, state: int) -> Floats:
         return np.asarray(np.sum(self.records[: state + 1], axis=0))

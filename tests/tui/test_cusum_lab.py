@@ -20,6 +20,16 @@ def test_the_stream_shows_the_change_its_alarm_and_the_estimate():
     assert f"came {found['delays'][0]} rows into the change" in bench.text
     assert all(mark in bench.text for mark in ("true change", "estimated start", "!"))
     assert "found" in bench.press("2") and "again" in bench.text
+    assert f"Up to row {found['alarms'][1]:,}" in bench.press("down")
+    assert f"delay = {found['delays'][0]}" in bench.press("right", "right", "enter")
+
+
+@pytest.mark.parametrize("method", ["textbook", "robust"])
+def test_an_alarm_keeps_the_rows_that_led_up_to_it(method):
+    at = Bench("cusum", values={"method": method}).session.finish()
+    for alarm in at.state.alarms:
+        assert alarm.trace[:, 0].tolist() == at.run.values[alarm.start - 21 : alarm.row].tolist()
+    assert at.state.alarms
 
 
 def test_an_injected_shift_is_found_and_the_threshold_moves_without_a_restart():
@@ -59,6 +69,7 @@ def test_other_noise_breaks_only_the_textbook_test():
     bench = Bench("cusum", view="noise", step=10)
     found = bench.session.values()
     assert found["textbook"][1] > 10 and max(found["robust"]) < 2 and "on correlated noise" in bench.text
+    assert "Some correlated noise" in bench.press("down") and bench.text.count("▼") > 5
 
 
 def test_a_file_gets_the_alarms_of_the_command():

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from inferlab.core.experiments.cusum import EARLIEST, LATEST, LENGTH, Settings
+from inferlab.core.experiments.cusum import EARLIEST, LATEST, LENGTH, Settings, Stream
 from inferlab.tui import figures
 from inferlab.tui.figures import Section, number
-from inferlab.tui.lab import Lab, View
-from inferlab.tui.labs.cusum import stream, trials
+from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
+from inferlab.tui.labs.cusum import alarms, noise, stream, tradeoff
+from inferlab.tui.labs.cusum.explain import explain
 from inferlab.tui.session import Session
 
 
@@ -51,22 +52,42 @@ def _report(session: Session) -> Iterator[Section]:
         f"{at(0)} {at(-1)} Delay grows in step with the threshold and the run length exponentially, so a little more "
         "delay buys far fewer false alarms.\n\n"
         "Delay counts the changed rows up to and including the alarm, and a false alarm restarts the sum. Trials that "
-        f"ended before an alarm are left out of it: at most {max(found['undetected'])} here. The time from a "
-        "false alarm "
-        "to the change exists only where there was one, so it is given for the first, beside the number of cases. The "
-        "change caps it, so it levels off as false alarms grow rare; the run length is the better measure.",
+        f"ended before an alarm are left out of it: at most {max(found['undetected'])} here. The time from a false "
+        "alarm to the change exists only where there was one, so it is given for the first, beside the number of "
+        "cases. The change caps it, so it levels off as false alarms grow rare; the run length is the better measure.",
     )
     yield session.section("noise")
 
+
+STREAM = Timeline(
+    Stream,
+    "row",
+    speeds=(1, 3, 10, 30, 100, 300, 1000, FLAT_OUT),
+    speed=100,
+    values=stream.values,
+    explain=explain,
+    actions=(
+        Action("inject", "x", "shift", "Inject a shift, or take it away", stream.inject),
+        Action("lower", ",", "lower", "Lower the threshold", lambda at: stream.move_threshold(at, -1)),
+        Action("raise", ".", "raise", "Raise the threshold", lambda at: stream.move_threshold(at, 1)),
+        Action(
+            "method",
+            "m",
+            "method",
+            "Switch between the textbook and the robust test",
+            lambda at: Change(settings={"method": "textbook" if at.run.robust else "robust"}),
+        ),
+    ),
+)
 
 LAB = Lab(
     "cusum",
     Settings(),
     (
-        View("stream", "One stream", stream.TIMELINE, stream.stream, stream.stream_caption),
-        View("alarms", "Its alarms", stream.TIMELINE, stream.alarms, stream.alarms_caption),
-        View("tradeoff", "Delay against false alarms", trials.TRIALS, trials.tradeoff, trials.tradeoff_caption),
-        View("noise", "False alarms on other noise", trials.NOISE, trials.noise, trials.noise_caption),
+        View("stream", "One stream", STREAM, stream.draw, stream.caption),
+        View("alarms", "Its alarms", STREAM, alarms.draw, alarms.caption),
+        View("tradeoff", "Delay against false alarms", tradeoff.TIMELINE, tradeoff.draw, tradeoff.caption),
+        View("noise", "False alarms on other noise", noise.TIMELINE, noise.draw, noise.caption),
     ),
     "CUSUM adds up the evidence that a stream's mean has shifted, forgets it whenever the total falls to 0, and alarms "
     "when it reaches a threshold. The textbook test assumes independent Gaussian noise of known mean and variance. The "
