@@ -21,7 +21,8 @@ def test_thousands_of_walks_beat_the_fixed_size():
     assert 0.02 < found["alpha"] < found["bounds"][0] and found["alpha_reweighted"] == pytest.approx(
         found["alpha"], rel=0.2
     )
-    assert "Walks overshoot" in bench.press("3") and "fixed, errors as measured" in bench.text
+    assert "fixed, errors as measured" in bench.text and "samples / walks" in bench.press("enter")
+    assert "Walks overshoot" in bench.press("escape", "3") and "Where walks end" in bench.text
 
 
 def test_the_exact_preset_has_no_overshoot():

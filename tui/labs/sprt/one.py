@@ -1,6 +1,8 @@
 """The view of one walk, sample by sample."""
 
 import math
+from dataclasses import replace
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from inferlab.tui.figures import (
     Grid,
     Key,
     Layout,
+    Lazy,
     Pane,
     Row,
     Rule,
@@ -38,42 +41,68 @@ def named(run: Testing) -> str:
 def between(run: Testing, series: list[Series], longest: float, y_label: str = "") -> Chart:
     test = run.test
     margin = (test.upper - test.lower) / 5
-    rules = [Rule("y", test.upper, "b: accept H1", "good"), Rule("y", test.lower, "a: accept H0", "good")]
+    rules = [Rule("y", test.upper, "b: accept H1", "s1"), Rule("y", test.lower, "a: accept H0", "s0")]
     heights = np.concatenate([[test.lower - margin, test.upper + margin], *(np.ravel(one.y) for one in series)])
     limits = float(heights.min()), float(heights.max())
     return Chart(series, "samples", y_label, x_range=(0, 10 * math.ceil(longest / 10)), y_range=limits, rules=rules)
 
 
+def _weighing(at: AtSample) -> Pane:
+    """The two distributions, and where the latest sample fell."""
+    both, latest = at.run.hypotheses, at.run.samples[: at.state][-1:]
+    means = both.null, both.alternative
+    if isinstance(both, Bernoulli):
+        series = [
+            Series([gap, gap, np.nan, 1 + gap, 1 + gap], [0, 1 - p, np.nan, 0, p], f"H{truth}", marker="█")
+            for truth, (p, gap) in enumerate(zip(means, (-0.1, 0.1), strict=True))
+        ]
+        chart = Chart(series, "x", "chance", x_range=(-0.5, 1.5), y_range=(0, 1), x_ticks=[(0, "0"), (1, "1")])
+    else:
+        x = np.linspace(min(means) - 3 * both.deviation, max(means) + 3 * both.deviation, 120)
+        series = [
+            Series(x, list(map(NormalDist(mean, both.deviation).pdf, x)), f"H{truth}")
+            for truth, mean in enumerate(means)
+        ]
+        chart = Chart(series, "x", "density", x_range=(x[0], x[-1]))
+    rules = [Rule("x", value, f"x[{at.state}]", "bold") for value in latest]
+    return Pane("weighing", "A step is the log of H1's height over H0's", replace(chart, rules=rules), size=9)
+
+
+def _samples(at: AtSample) -> Grid:
+    run, count = at.run, at.state
+    everyday = not isinstance(run.hypotheses, Bernoulli) and 0.1 <= run.hypotheses.deviation <= 100
+
+    def row(n: int) -> list[Any]:
+        total = Cell(float(run.totals[n]), f"{run.totals[n]:.2f}", key=("total", n))
+        if not n:
+            return [0, None, None, total]
+        x, step = float(run.samples[n - 1]), float(run.totals[n] - run.totals[n - 1])
+        sample = Cell(x, f"{x:.2f}" if everyday else number(x, 3), key=("sample", n))
+        return [n, sample, Cell(step, f"{step:+.2f}", key=("step", n)), total]
+
+    return Grid(["n", "x", "step", "L"], Lazy(count + 1, row))
+
+
 def walk(at: AtSample) -> Layout:
     run, count = at.run, at.state
-    series = [Series(np.arange(count + 1), run.totals[: count + 1], role="s0")]
-    series.append(Series([count], [run.totals[count]], kind="points", role="s0 bold", marker="o"))
+    series = [Series(np.arange(count + 1), run.totals[: count + 1], role="s2")]
+    series.append(Series([count], [run.totals[count]], kind="points", role="s2 bold", marker="o"))
     if at.previous:
         earlier = at.previous[0].totals[: at.previous[1] + 1]
         series.insert(0, Series(np.arange(len(earlier)), earlier, role="dim"))
     typical = min(2 * run.test.mean_samples(run.hypotheses, 1), run.settings.cap)
-    steps = np.diff(run.totals[: count + 1])
-    rows = [
-        [
-            n + 1,
-            Cell(float(run.samples[n]), number(run.samples[n], 3), key=("sample", n + 1)),
-            Cell(float(steps[n]), f"{steps[n]:+.2f}", key=("step", n + 1)),
-            Cell(float(run.totals[n + 1]), f"{run.totals[n + 1]:.2f}", key=("total", n + 1)),
-        ]
-        for n in range(max(count - 500, 0), count)
-    ]
-    start = [[0, None, None, Cell(0.0, "0.00", key=("total", 0))]] * (count <= 500)
-    limits = [[name, Cell(getattr(run.test, side), key=(side,))] for name, side in (("b", "upper"), ("a", "lower"))]
+    chart = between(run, series, round_up(max(typical, 1.35 * count, 5)), "log-likelihood ratio L")
     source = "your samples" if run.inputs.file else f"simulated under H{run.settings.truth}"
+    path = Pane("walk", f"{named(run)}; {source}", chart)
+    limits = [
+        [name, Cell(getattr(run.test, side), key=(side,))]
+        for name, side in (("b: accept H1", "upper"), ("a: accept H0", "lower"))
+    ]
     return Row(
-        Pane(
-            "walk",
-            f"{named(run)}; {source}",
-            between(run, series, round_up(max(typical, 1.35 * count, 5)), "log-likelihood ratio L"),
-        ),
+        Column(path, _weighing(at)) if at.height >= 28 else path,
         Column(
-            Pane("samples", "Samples", Grid(["n", "x", "step", "L"], start + rows), cursor=(len(start + rows) - 1, 3)),
-            Pane("thresholds", "Thresholds", Grid(["", "at"], limits), size=3),
+            Pane("samples", "Samples", _samples(at), cursor=(count, 3)),
+            Pane("thresholds", "Thresholds", Grid(["", ""], limits), size=2),
             size=26,
         ),
     )
@@ -90,15 +119,13 @@ def walk_caption(at: AtSample) -> str:
         return f"Undecided: the {at.state:,} samples ran out with L at {outcome.total:.2f}, between the thresholds."
     beyond = abs(outcome.total - (run.test.lower, run.test.upper)[outcome.decision])
     landing = f"overshooting by {beyond:.2f}" if beyond > 1e-9 else "landing exactly on the threshold"
-    verdict = (
-        ""
-        if run.inputs.file
-        else (
-            f" That is {'right' if outcome.decision == run.settings.truth else 'wrong'}. Press w for another walk, "
-            "or 2 for thousands."
-        )
+    ending = (
+        f"H{outcome.decision} is accepted after {at.state:,} {'sample' if at.state == 1 else 'samples'}, {landing}."
     )
-    return f"H{outcome.decision} is accepted after {at.state:,} sample{'s' * (at.state > 1)}, {landing}.{verdict}"
+    if run.inputs.file:
+        return ending
+    verdict = "right" if outcome.decision == run.settings.truth else "wrong"
+    return f"{ending} That is {verdict}. Press w for another walk, or 2 for thousands."
 
 
 def explain_threshold(run: Testing, side: str) -> Explanation:

@@ -1,7 +1,6 @@
 """The views of thousands of walks: their lengths and their errors, beside Wald's formulas."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ def many(at: AtWalk) -> Layout:
     run, tallies = at.run, at.run.tallies(at.state)
     longest = round_up(max(run.fixed_size, *(float(np.quantile(one.samples, 0.97)) for one in run.trials), 5))
     walks = [
-        Series(np.arange(len(path)), path, f"H{truth} true" * (place == 0), role=f"s{truth}")
+        Series(np.arange(len(path)), path, "" if place else f"H{truth} true", role=f"s{truth}")
         for truth, paths in enumerate(run.examples)
         for place, path in enumerate(paths[: at.state + 1])
     ]
@@ -54,14 +53,26 @@ def many(at: AtWalk) -> Layout:
         x_range=(0, longest),
         rules=rules,
     )
-    return Row(
-        Pane(
-            "walks",
-            "A few simulated walks",
-            between(run, walks, 1.5 * max(len(path) for paths in run.examples for path in paths)),
+    few = between(run, walks, 1.5 * max(len(path) for paths in run.examples for path in paths))
+    return Column(
+        Row(
+            Pane("walks", "A few simulated walks", few),
+            Pane("lengths", f"Lengths of {len(lengths):,} walks", histogram),
         ),
-        Pane("lengths", f"Lengths of {len(lengths):,} walks", histogram),
+        _sizes(at),
     )
+
+
+def _sizes(at: AtWalk) -> Pane:
+    run = at.run
+    sizes = {
+        f"sequential, H{truth} true": Cell(tally.mean_samples, role=f"s{truth}", key=("samples", truth))
+        for truth, tally in enumerate(run.tallies(at.state))
+    }
+    sizes["fixed, errors as asked"] = Cell(run.fixed_size, role="warn")
+    if run.finished(at.state) and run.matched_size:
+        sizes["fixed, errors as measured"] = Cell(run.matched_size, role="warn")
+    return Pane("sizes", "Samples needed", Bars(list(sizes), list(sizes.values())), size=4)
 
 
 def many_caption(at: AtWalk) -> str:
@@ -88,17 +99,22 @@ def errors(at: AtWalk) -> Layout:
         row("mean samples with no overshoot", "wald"),
         ["walks undecided at the cap", *(tally.undecided for tally in tallies)],
     ]
-    sizes = {
-        f"sequential, H{truth} true": Cell(tally.mean_samples, key=("samples", truth))
-        for truth, tally in enumerate(tallies)
-    }
-    sizes["fixed, errors as asked"] = Cell(run.fixed_size, role="warn")
-    if run.finished(at.state) and run.matched_size:
-        sizes["fixed, errors as measured"] = Cell(run.matched_size, role="warn")
-    title = f"{named(run)}; {at.state + 1:,} simulated walks under each"
-    table = Pane("errors", title, Grid(["", "H0 true (α)", "H1 true (β)"], rows), cursor=(1, 1))
-    bars = Pane("sizes", "Samples needed", Bars(list(sizes), list(sizes.values())), size=4)
-    return Column(table, bars) if at.height < 28 else Column(replace(table, size=len(rows) + 1), bars, _endings(at))
+    title = f"{named(run)}; {at.state + 1:,} simulated walks each"
+    table = Pane("errors", title, Grid(["", "H0 true (α)", "H1 true (β)"], rows), size=len(rows) + 1, cursor=(1, 1))
+    left = Column(table, _endings(at))
+    return Row(left, _settling(at)) if at.width >= 116 else left
+
+
+def _settling(at: AtWalk) -> Pane:
+    run, counts = at.run, np.arange(at.state + 1) + 1
+    series = [
+        Series(counts, 100 * np.cumsum(trials.decisions[: at.state + 1] == 1 - truth) / counts, "αβ"[truth])
+        for truth, trials in enumerate(run.trials)
+    ]
+    asked = 100 * np.unique([run.settings.false_alarm_rate, run.settings.miss_rate])
+    rules = [Rule("y", rate, "asked") for rate in asked]
+    chart = Chart(series, "walks", "%", x_range=(0, run.last + 1), y_range=(0, 1.6 * asked.max()), rules=rules)
+    return Pane("settling", "The measured error rates settle", chart)
 
 
 def _endings(at: AtWalk) -> Pane:
@@ -106,11 +122,11 @@ def _endings(at: AtWalk) -> Pane:
     reach = 1.1 * float(np.abs(at.run.trials[1].totals).max()) or 1.0
     counts, edges = np.histogram(ends, 120, (-reach, reach))
     bars = Series(
-        (edges[:-1] + edges[1:])[counts > 0] / 2, 100 * counts[counts > 0] / len(ends), kind="bars", role="s1"
+        (edges[:-1] + edges[1:])[counts > 0] / 2, 100 * counts[counts > 0] / len(ends), kind="bars", role="s2"
     )
-    rules = [Rule("x", test.lower, "a", "good"), Rule("x", test.upper, "b", "good")]
+    rules = [Rule("x", test.lower, "a", "s0"), Rule("x", test.upper, "b", "s1")]
     chart = Chart([bars], "final L", "% of walks", x_range=(-reach, reach), rules=rules)
-    return Pane("endings", "Where walks end when H1 is true; beyond a threshold is overshoot", chart)
+    return Pane("endings", "Where walks end under H1; past a or b is overshoot", chart)
 
 
 def errors_caption(at: AtWalk) -> str:
