@@ -1,14 +1,17 @@
 """A text goes through a noisy channel, and four models say what was sent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
+from inferlab.core import parallel
 from inferlab.core.arrays import Bools, Floats, Ints
 from inferlab.core.errors import InputError
 from inferlab.core.experiments import hmm as sweeps
+from inferlab.core.experiments.corpus import chapter
 from inferlab.core.experiments.run import Run, Slides
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import bundled, files, text
@@ -19,6 +22,8 @@ from inferlab.core.sequences.hmm import HMM
 MODELS = ("one-state", "BIC", "AIC", "context")
 MOST_LETTERS = 50_000
 _HMM_TRAINING = 30_000  # of a user's training text, so that the sweep takes seconds
+_BLOCK, _MARGIN = 1024, 48  # the context model reads a block at a time, with this much of the text on each side
+_TYPED = "It w*s the b*st of t*mes, it was t*e wor*t of tim*s, it was the ag* of w**dom, the age of f**lishness."
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Settings:
         "erase", "Erase letters, or swap them for others", live=True, choices=("erase", "substitute")
     )
     model: str = setting("context", "Whose restoration is shown", live=True, choices=MODELS)
-    typed: str = setting("It w*s the b*st of t*mes, it was t*e wor*t of tim*s.", "Text to restore", live=True)
+    typed: str = setting(_TYPED, "Text to restore", live=True)
     order: int = setting(context.ORDER, "The context model looks at this many letters at once", low=1, high=10)
     context_text: str = setting(
         "all", "The context model learns all the other chapters, or the HMMs' one", choices=("all", "one")
@@ -36,13 +41,51 @@ class Settings:
     seed: int = setting(0, "Seeds the noise", low=0, high=2**32)
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One model's view of the received text. `support` is the HMM's (T, K) posterior, or the filtered letters."""
+class Beliefs:
+    """One model's view of the received text, worked out a block at a time as it is asked for.
 
-    posterior: Floats
-    support: Floats
-    guess: Ints
+    `infer` gives the support (an HMM's state posterior, or the filtered letters) and the posterior of the letters.
+    """
+
+    def __init__(
+        self, infer: Callable[[Ints], tuple[Floats, Floats]], received: Ints, block: int, run: Run[Settings, int]
+    ) -> None:
+        self._infer, self._received, self._block = infer, received, block
+        self._jobs, self._progress = parallel.threads(run.jobs), run.progress
+        self._blocks: dict[int, tuple[Floats, Floats]] = {}
+
+    def support(self, t: int) -> Floats:
+        return self._at(t)[0]
+
+    def posterior(self, t: int) -> Floats:
+        return self._at(t)[1]
+
+    def guesses(self, stop: int) -> Ints:
+        """The likeliest letter at each of the first `stop` places."""
+        return np.concatenate([block.argmax(axis=1) for block in self._before(stop)])
+
+    def confidences(self, stop: int) -> Floats:
+        """The posterior of each of those."""
+        return np.concatenate([block.max(axis=1) for block in self._before(stop)])
+
+    def _before(self, stop: int) -> list[Floats]:
+        begins = range(0, max(stop, 1), self._block)
+        while batch := [begin for begin in begins if begin not in self._blocks][: self._jobs]:
+            self._progress(f"Restoring the text: {batch[0] / len(self._received):.0%}")
+            self._blocks |= zip(batch, parallel.run_all(self._work, batch, jobs=self._jobs), strict=True)
+        return [self._blocks[begin][1][: stop - begin] for begin in begins]
+
+    def _at(self, t: int) -> tuple[Floats, Floats]:
+        begin = t - t % self._block
+        if begin not in self._blocks:
+            self._blocks[begin] = self._work(begin)
+        support, letters = self._blocks[begin]
+        return support[t - begin], letters[t - begin]
+
+    def _work(self, begin: int) -> tuple[Floats, Floats]:
+        left = min(begin, _MARGIN)
+        support, letters = self._infer(self._received[begin - left : begin + self._block + _MARGIN])
+        return support[left : left + self._block], letters[left : left + self._block]
 
 
 @dataclass(frozen=True)
@@ -52,7 +95,7 @@ class Trial:
     channel: Floats
     received: Ints
     scored: Bools
-    readings: dict[str, Reading]
+    beliefs: dict[str, Beliefs]
 
 
 def _with_gaps(raw: str) -> Ints:
@@ -73,7 +116,7 @@ class Restoration(Slides[Settings]):
     def start(self) -> int:
         inputs, own = self.inputs, _training(self)
         source = inputs.file
-        raw = files.read_text(source[0], inputs.reading.encoding) if source else sweeps.chapter(2)
+        raw = files.read_text(source[0], inputs.reading.encoding) if source else chapter(2)
         self.truth = _with_gaps(raw)
         gaps = int(np.count_nonzero(self.truth == LETTERS.missing))
         self.known = gaps < 0.01 * len(self.truth)  # a stray asterisk is punctuation
@@ -84,11 +127,11 @@ class Restoration(Slides[Settings]):
         if source:
             use = "noise is added to them" if self.known else f"{gaps:,} are already erased"
             self.notes.append(f"{source[0].name}: using {len(self.truth):,} letters and spaces; {use}.")
-        small = sweeps.chapter(1) if own is None else text.letters(own)[:_HMM_TRAINING]
+        small = chapter(1) if own is None else text.letters(own)[:_HMM_TRAINING]
         chosen = sweeps.champions(sweeps.sweep_of(small, self.progress, self.jobs))
         self.hmms: dict[str, HMM] = {name: fit.model for name, fit in zip(MODELS, chosen.values(), strict=False)}
         self.commonest = int(np.bincount(LETTERS.encode(small)).argmax())
-        others = " ".join(chapter for number, chapter in enumerate(bundled.alice_chapters(), 1) if number != 2)
+        others = " ".join(one for number, one in enumerate(bundled.alice_chapters(), 1) if number != 2)
         large = text.letters(own or (restore.english() if source else others))
         self.context_letters = small if self.settings.context_text == "one" else large
         self.progress("Counting letter contexts")
@@ -110,26 +153,29 @@ class Restoration(Slides[Settings]):
             run.trial = run._trial()
         return run, state
 
-    def hits(self, model: str) -> Bools:
-        """For each scored letter, whether a model got it right. "commonest" and "unchanged" are baselines."""
-        baselines = {"commonest": self.commonest, "unchanged": self.trial.received}
-        guess = baselines[model] if model in baselines else self.trial.readings[model].guess
-        return np.asarray((self.truth == guess)[self.trial.scored])
+    def guesses(self, model: str, stop: int) -> Ints:
+        """The first `stop` letters as a model restores them. "commonest" and "unchanged" are baselines."""
+        if model == "commonest":
+            return np.full(stop, self.commonest)
+        if model == "unchanged":
+            return self.trial.received[:stop]
+        return self.trial.beliefs[model].guesses(stop)
+
+    def hits(self, model: str, stop: int) -> Bools:
+        """For each scored letter before `stop`, whether a model got it right."""
+        return np.asarray((self.truth[:stop] == self.guesses(model, stop))[self.trial.scored[:stop]])
 
     def _trial(self) -> Trial:
         rate = self.settings.rate if self.known else 0.5
         table = denoise.channel(len(LETTERS), *((0, rate) if self.substituting else (rate, 0)))
         received = denoise.transmit(self.truth, table, self.settings.seed) if self.known else self.truth
-        self.progress("Restoring the text")
-        pairs = {name: denoise.infer(model, table, received) for name, model in self.hmms.items()}
-        pairs["context"] = self.context.infer(
-            table, received, progress=lambda done: self.progress(f"Restoring the text: {done / len(received):.0%}")
-        )
-        readings = {
-            name: Reading(letters, support, letters.argmax(axis=1)) for name, (support, letters) in pairs.items()
+        beliefs = {
+            name: Beliefs(partial(denoise.infer, model, table), received, len(received), self)
+            for name, model in self.hmms.items()
         }
+        beliefs["context"] = Beliefs(partial(self.context.infer, table), received, _BLOCK, self)
         scored = ((received == LETTERS.missing) | self.substituting) & self.known
-        return Trial(table, received, scored, readings)
+        return Trial(table, received, scored, beliefs)
 
 
 class Typing(Slides[Settings]):

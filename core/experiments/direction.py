@@ -11,6 +11,7 @@ from inferlab.core.arrays import Floats, Ints
 from inferlab.core.detection import roc
 from inferlab.core.errors import InputError
 from inferlab.core.experiments import hmm as sweeps
+from inferlab.core.experiments.corpus import chapter
 from inferlab.core.experiments.run import Run, Slides
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import files, text
@@ -177,9 +178,9 @@ class Judging(Slides[Settings]):
     def retuned(self, settings: Settings, state: int) -> tuple[Self, int]:
         return Run.retuned(self, settings, state)
 
-    def _read(self, paths: tuple[files.Source, ...], chapter: int) -> str:
+    def _read(self, paths: tuple[files.Source, ...], number: int) -> str:
         if not paths:
-            return sweeps.chapter(chapter)
+            return chapter(number)
         raw = files.read_text(paths[0], self.inputs.reading.encoding)
         letters = text.letters(raw)
         if len(letters) < max(1, sum(map(str.isalpha, raw)) / 2):

@@ -1,33 +1,31 @@
 """HMMs of several sizes learn one text side by side, and are judged on another."""
 
 import dataclasses
-import itertools
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from inferlab.core import em, parallel
-from inferlab.core.alphabet import Alphabet
+from inferlab.core import em
 from inferlab.core.errors import InputError
-from inferlab.core.experiments.run import Run
+from inferlab.core.experiments.corpus import chapter, first_steps, read_corpus
+from inferlab.core.experiments.race import Race, Racing
 from inferlab.core.experiments.settings import setting
-from inferlab.core.io import bundled, files, symbols, text
-from inferlab.core.io.reading import Reading
+from inferlab.core.io import files, text
 from inferlab.core.sequences import baum_welch, hmm
+from inferlab.core.sequences.baum_welch import BaumWelch
 from inferlab.core.sequences.hmm import HMM
+from inferlab.core.trellis import Expectations
 
 MOST_SYMBOLS = 200_000  # of a user's file, so that an iteration of every model takes about a second
 MOST_WORK = 2e9  # multiplications in one pass of every run over the data
 
 Fits = Sequence[em.Fit[HMM]]
-Race = tuple[tuple[em.Step[HMM], ...], ...]  # by order, then by restart
 
 
 @dataclass(frozen=True)
@@ -39,53 +37,11 @@ class Settings:
     max_iterations: int = setting(1000, "Stop here even if still improving", low=1, high=10_000)
     start: str = setting("random", "A symmetric start makes all states alike", choices=("random", "symmetric"))
     seed: int = setting(0, "Seeds the starts and the samples", low=0, high=2**32)
-    shown: int = setting(10, "The order whose tables are shown; the nearest is used", live=True, low=1, high=100)
+    shown: int = setting(10, "The number of states on show; the nearest is used", live=True, low=1, high=100)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.orders) <= 16:
             raise InputError("orders must list from 1 to 16 numbers of states")
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Sequences to learn from and to test on."""
-
-    train: list[Sequence[Any]]
-    test: list[Sequence[Any]]
-    alphabet: Alphabet
-    notes: tuple[str, ...] = ()
-
-
-def chapter(number: int) -> str:
-    return text.letters(bundled.alice_chapters()[number - 1])
-
-
-def corpus(train: Sequence[Path], test: Sequence[Path], reading: Reading) -> Corpus:
-    """By default, chapters 1 and 2 of Alice. A user's training file with no test file gives up its last fifth."""
-    read = symbols.read(train[0], reading) if train else symbols.Symbols("text", [chapter(1)])
-    learn, notes = read.sequences, [f"{train[0].name}: {read.describe()}."] if train else []
-    alphabet = read.alphabet or Alphabet.of([symbol for sequence in learn for symbol in sequence])
-    if test:
-        held = symbols.read(test[0], reading, read.layout, alphabet=alphabet)
-        conformed = [symbols.conform(sequence, alphabet) for sequence in held.sequences]
-        judge, unseen = [sequence for sequence, _ in conformed], sum(count for _, count in conformed)
-        notes.append(f"{test[0].name}: {held.describe()}{f'; {unseen:,} new ones count as missing' * bool(unseen)}.")
-    elif not train:
-        judge = [chapter(2)]
-    else:
-        cut = max(len(learn) * 4 // 5, 1)
-        halves = [(one[: len(one) * 4 // 5], one[len(one) * 4 // 5 :]) for one in learn]
-        learn, judge = (learn[:cut], learn[cut:]) if len(learn) >= 5 else map(list, zip(*halves, strict=True))
-        notes.append("The last fifth is held out as the test.")
-    if not all(any(symbol is not None for sequence in part for symbol in sequence) for part in (learn, judge)):
-        raise InputError("there are too few known symbols to train and test on; give a longer file")
-    return Corpus(learn, judge, alphabet, tuple(notes))
-
-
-def first_steps(sequences: Sequence[Sequence[Any]], count: int) -> list[Sequence[Any]]:
-    """The sequences as far as their first `count` steps."""
-    before = itertools.accumulate(map(len, sequences), initial=0)
-    return [one[: count - used] for one, used in zip(sequences, before, strict=False) if used < count]
 
 
 def champions(fits: Fits) -> dict[str, em.Fit[HMM]]:
@@ -124,12 +80,23 @@ def _cached(train: Callable[[], Fits]) -> Fits:
     return fits
 
 
-class Sweep(Run[Settings, Race]):
-    """One step is one EM iteration of every run that has not stopped."""
+@dataclass(frozen=True, kw_only=True)
+class Counted(em.Step[HMM]):
+    """A step that keeps the expected counts that its model was estimated from."""
 
-    def start(self) -> Race:
+    counts: Expectations
+
+
+class Sweep(Racing[Settings]):
+    """A group of restarts for each order, all on one text."""
+
+    @property
+    def stopping(self) -> em.Stopping:
+        return em.Stopping(self.settings.max_iterations, self.settings.tolerance)
+
+    def starts(self) -> list[list[HMM]]:
         settings, inputs = self.settings, self.inputs
-        self.corpus = corpus(inputs.file, inputs.test, inputs.reading)
+        self.corpus = read_corpus(inputs.file, inputs.test, inputs.reading)
         self.notes += self.corpus.notes
         if sum(map(len, self.corpus.train)) > MOST_SYMBOLS or sum(map(len, self.corpus.test)) > MOST_SYMBOLS:
             train, test = (first_steps(part, MOST_SYMBOLS) for part in (self.corpus.train, self.corpus.test))
@@ -142,37 +109,28 @@ class Sweep(Run[Settings, Race]):
                 f"that is {work / MOST_WORK:.1f} times too much to train live; use smaller orders or fewer restarts, "
                 "or inferlab fit hmm"
             )
-        self.stopping = em.Stopping(settings.max_iterations, settings.tolerance)
         self.problem = self._prepare(self.corpus.train)
-        return tuple(
-            tuple(self._begin(model, restart) for restart, model in enumerate(self._starts(order)))
-            for order in self.orders
-        )
+        self.problems = [self.problem] * len(self.orders)
+        if settings.start == "symmetric":
+            return [[self.problem.symmetric(order)] for order in self.orders]
+        return [self.problem.starts(order, settings.restarts, settings.seed) for order in self.orders]
+
+    def further(self, problem: BaumWelch, step: em.Step[HMM], iterations: int) -> em.Step[HMM]:
+        for _ in range(iterations):
+            if step.stop_reason:
+                break
+            step = Counted(**vars(em.advance(problem, step, self.stopping)), counts=step.expectation.statistics)
+        return step
 
     def advance(self, state: Race, steps: int) -> Race:
-        def further(step: em.Step[HMM]) -> em.Step[HMM]:
-            return em.advance(self.problem, step, self.stopping, steps)
-
-        largest_first = [step for restarts in state for step in restarts][::-1]
-        done = parallel.run_all(further, largest_first, jobs=self.jobs)
-        race = tuple(tuple(done.pop() for _ in restarts) for restarts in state)
+        race = super().advance(state, steps)
         if self.finished(race) and self.corpus.alphabet == text.LETTERS and isinstance(self.corpus.train[0], str):
             latest.clear()
             latest[self.corpus.train[0]] = [self.problem.summarise(restarts) for restarts in race]
         return race
 
-    def position(self, state: Race) -> int:
-        return max(step.iteration for restarts in state for step in restarts)
-
-    def finished(self, state: Race) -> bool:
-        return all(step.stop_reason for restarts in state for step in restarts)
-
-    def fits(self, state: Race) -> Fits:
-        """The leading restart of each order, with its states left where they are."""
-        return [self.problem.summarise(restarts, sort=False) for restarts in state]
-
     @cached_property
-    def test(self) -> baum_welch.BaumWelch:
+    def test(self) -> BaumWelch:
         return self._prepare(self.corpus.test)
 
     def test_log_likelihood(self, model: HMM) -> float:
@@ -183,15 +141,6 @@ class Sweep(Run[Settings, Race]):
         """The place in `orders` of the one whose tables are shown."""
         return min(range(len(self.orders)), key=lambda place: abs(self.orders[place] - self.settings.shown))
 
-    def _prepare(self, sequences: list[Sequence[Any]]) -> baum_welch.BaumWelch:
+    def _prepare(self, sequences: list[Sequence[Any]]) -> BaumWelch:
         x = sequences[0] if len(sequences) == 1 else sequences
         return baum_welch.prepare(x, alphabet=self.corpus.alphabet, pseudocount=self.settings.pseudocount)
-
-    def _starts(self, order: int) -> list[HMM]:
-        if self.settings.start == "random":
-            return self.problem.starts(order, self.settings.restarts, self.settings.seed)
-        return [self.problem.symmetric(order)]
-
-    def _begin(self, model: HMM, restart: int) -> em.Step[HMM]:
-        self.progress(f"Starting the models with {model.states} states")
-        return em.begin(self.problem, model, self.stopping, restart)

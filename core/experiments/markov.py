@@ -13,7 +13,7 @@ from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Bools, Floats, Ints
 from inferlab.core.emissions import Categorical
 from inferlab.core.errors import InputError
-from inferlab.core.experiments import hmm as sweeps
+from inferlab.core.experiments.corpus import first_steps, read_corpus
 from inferlab.core.experiments.run import Recording, Run
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import bundled, symbols
@@ -73,7 +73,7 @@ class Speech(Run[Settings, tuple[int, ...]]):
         self.layout = read.layout
         if inputs.file:
             # The hmm lab's split, so that a file with no test gives up its last fifth.
-            corpus = sweeps.corpus(inputs.file, inputs.test, dataclasses.replace(inputs.reading, layout=read.layout))
+            corpus = read_corpus(inputs.file, inputs.test, dataclasses.replace(inputs.reading, layout=read.layout))
             self.notes.append(f"{inputs.file[0].name}: {read.describe()}.")
             self._train, self._test = corpus.train, corpus.test
         else:
@@ -234,7 +234,7 @@ class Hidden(Recording[Settings, em.Step[HMM]]):
             self.truths, self.alphabet = [one.states for one in drawn[:_TESTS]], GENERATOR.emission.alphabet
             return
         self.notes.append(f"{inputs.file[0].name}: {read.describe()}.")
-        self.tests = self.data = [list(one) for one in sweeps.first_steps(read.sequences, MOST_STEPS)]
+        self.tests = self.data = [list(one) for one in first_steps(read.sequences, MOST_STEPS)]
         if sum(map(len, read.sequences)) > MOST_STEPS:
             self.notes.append(f"These views use the first {MOST_STEPS:,}; inferlab fit takes them all.")
         self.alphabet = Alphabet.of([symbol for sequence in self.data for symbol in sequence])

@@ -1,7 +1,6 @@
 """Gaussian HMMs find regimes in measurements, and recover the models behind simulated ones."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from inferlab.core import em, parallel
+from inferlab.core import em
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.emissions import Gaussian
 from inferlab.core.emissions.gaussian import COVARIANCES
 from inferlab.core.errors import InputError
-from inferlab.core.experiments.hmm import Race
-from inferlab.core.experiments.run import Run
+from inferlab.core.experiments.race import Race, Racing
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import recordings
 from inferlab.core.io.recordings import Measured
@@ -87,39 +85,22 @@ def observed(sequences: Sequence[Floats]) -> int:
     return sum(int((~np.isnan(rows).all(axis=1)).sum()) for rows in sequences)
 
 
-class _Training(Run[Settings, Race]):
-    """Groups of restarts, each on its own data. One step is one EM iteration of every run that has not stopped."""
+class _Training(Racing[Settings]):
+    """Each group of restarts has its own data set, which `starts` puts in `sets`."""
 
-    problems: list[BaumWelch]
     sets: list[Measured]
 
-    @abstractmethod
-    def starts(self) -> list[list[HMM]]:
-        """Set `sets` and `problems`, with an entry for each group, and return each group's starting models."""
+    @property
+    def stopping(self) -> em.Stopping:
+        return em.Stopping(tolerance=self.settings.tolerance)
 
     def arranged(self, place: int, model: HMM) -> Ints:
         """The order to show a group's states in: by the mean of the first column."""
         return np.argsort(model.emission.means[:, 0], kind="stable")
 
     def start(self) -> Race:
-        self.stopping = em.Stopping(tolerance=self.settings.tolerance)
         self._learned: dict[int, Learned] = {}
-        groups = []
-        for place, models in enumerate(self.starts()):
-            self.progress(f"Starting model {place + 1} of {len(self.problems)}")
-            groups.append(tuple(em.begin(self.problems[place], one, self.stopping, n) for n, one in enumerate(models)))
-        return tuple(groups)
-
-    def advance(self, state: Race, steps: int) -> Race:
-        runs = [(problem, step) for problem, group in zip(self.problems, state, strict=True) for step in group]
-        done = parallel.run_all(lambda run: em.advance(*run, self.stopping, steps), runs[::-1], jobs=self.jobs)
-        return tuple(tuple(done.pop() for _ in group) for group in state)
-
-    def position(self, state: Race) -> int:
-        return max(step.iteration for group in state for step in group)
-
-    def finished(self, state: Race) -> bool:
-        return all(step.stop_reason for group in state for step in group)
+        return super().start()
 
     def learned(self, state: Race, place: int) -> Learned:
         """From the leading restart of a group."""
@@ -163,9 +144,6 @@ class Survey(_Training):
     @property
     def unit(self) -> str:
         return "row" if self.inputs.file else "day"
-
-    def fits(self, state: Race) -> list[em.Fit[HMM]]:
-        return [self.problems[0].summarise(group, sort=False) for group in state]
 
     def shown(self, state: Race) -> int:
         """The place in `sizes` of the model on show."""

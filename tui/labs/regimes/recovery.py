@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.core.experiments.hmm import Race
+from inferlab.core.experiments.race import Race
 from inferlab.core.experiments.regimes import Learned, Recovery, observed
 from inferlab.core.sequences.regimes import durations, matched
 from inferlab.tui.figures import (

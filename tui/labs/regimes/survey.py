@@ -7,7 +7,7 @@ import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError
-from inferlab.core.experiments.hmm import Race
+from inferlab.core.experiments.race import Race
 from inferlab.core.experiments.regimes import MONTHS, Learned, Survey, observed
 from inferlab.core.sequences.regimes import durations
 from inferlab.tui.figures import (
