@@ -17,6 +17,7 @@ MISSING = frozenset(
 )
 
 _SPACES = " \u00a0\u202f\u2009'’"  # all used between thousands
+_TYPOGRAPHIC = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
 _DECORATION = re.compile(r"^([-+]?)\s*[$€£¥]\s*|\s*[$€£¥%]$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -40,9 +41,11 @@ _PLAIN = {
 
 def number(cell: str, decimal: str) -> float | None:
     """The finite value of a cell such as -1.5e3, 1,234.5, $12, 40% or (7), given the decimal mark."""
-    text = cell.strip().replace("−", "-")
+    text = cell.strip().translate(_TYPOGRAPHIC)
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
+    elif text.endswith("-") and decimal in text:  # as ledgers write it; a whole 2- is a school grade
+        text = f"-{text[:-1]}"
     text = _DECORATION.sub(r"\1", text)
     if not _NUMBER[decimal].fullmatch(text):
         return None

@@ -47,12 +47,24 @@ def open_bytes(source: Source) -> Iterator[io.BufferedIOBase]:
 
 
 def read_bytes(source: Source) -> bytes:
-    content = io.BytesIO()
     with open_bytes(source) as stream:
-        while piece := stream.read(_HEAD):
-            if content.write(piece) and content.tell() > MAX_BYTES:
-                raise InputError(f"{name_of(source)} holds more than the limit of 1 GiB; split it")
+        if Path(source).is_file():
+            _check_size(Path(source).stat().st_size, source)
+        return gathered(iter(lambda: stream.read(_HEAD), b""), source)
+
+
+def gathered(pieces: Iterable[bytes], source: Source) -> bytes:
+    """The whole of a file. Reading stops as soon as it is too long."""
+    content = io.BytesIO()
+    for piece in pieces:
+        _check_size(content.tell() + len(piece), source)
+        content.write(piece)
     return content.getvalue()
+
+
+def _check_size(size: int, source: Source) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name_of(source)} holds more than the limit of 1 GiB for a file read whole; split it")
 
 
 def decoder(
@@ -63,8 +75,11 @@ def decoder(
         # Erased or symbolic text looks messy, so that is not held against it. Bytes that are valid UTF-8 are UTF-8.
         matches = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
         found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if found is None or "\0" in str(found):
-            raise InputError(f"{name_of(source)} is not text in UTF-8, UTF-16 or Windows-1252; give its --encoding")
+        if found is None or 20 * str(found).count("\0") > len(str(found)):  # a few are padding
+            raise InputError(
+                f"{name_of(source)} is not text in UTF-8, UTF-16 or Windows-1252; save it as text, or give its "
+                "--encoding"
+            )
         encoding = found.encoding
     try:
         "".encode(encoding)

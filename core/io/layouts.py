@@ -4,34 +4,27 @@ import csv
 import dataclasses
 import itertools
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
-from inferlab.core.io import text
+from inferlab.core.io import records, text
+from inferlab.core.io.spellings import FEW, plain, visible
 
 MISSING = frozenset({"", "*", "?", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "null", "NULL"})
 SEPARATORS = "\t;|,"
 BRACKETS = str.maketrans({"[": "\n", "]": "", "\n": " "})  # makes a line of each list
 _SAMPLE = 50_000
-_FEW = 40  # this many different symbols are an alphabet
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?(\d+(?:[.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _ENGLISH = frozenset({"the", "and", "of", "to", "in", "is", "it", "was", "that", "on", "be", "you", "we", "with"})
 
 Rows = Sequence[Sequence[str]]
 
 
-@lru_cache(maxsize=2**16)
-def plain(token: str) -> str:
-    """A symbol without padding or quotes. 1.0000e+00, as MATLAB saves it, is the symbol 1."""
-    token = unicodedata.normalize("NFC", token.strip())
-    if len(token) > 1 and token[0] == token[-1] and token[0] in "\"'":
-        token = token[1:-1].strip()
-    if re.fullmatch(r"[-+]?\d+(\.\d*|(\.\d*)?[eE][-+]\d+)", token) and float(token).is_integer():
-        return str(int(float(token)))
-    return token
+def tidied(lines: str) -> str:
+    """Without the code fence that comes with pasted text, and with each quoted cell on one line."""
+    return records.unbroken(_FENCE.sub("", lines) if "```" in lines else lines)
 
 
 @dataclass(frozen=True)
@@ -63,31 +56,46 @@ class Form:
     def skipped(self) -> str:
         """What is not read as symbols, in words."""
         lines = "the first line" if self.heading == 1 else f"the first {self.heading} lines"
-        parts = [f"{lines} as a heading"] * bool(self.heading) + ["the first column as names"] * self.named
-        return " and ".join(parts)
+        parts = {f"{lines} as a heading": self.heading, "the first column as names": self.named}
+        return " and ".join(part for part, skipped in parts.items() if skipped)
 
 
 def sample_of(head: str) -> str:
     """The start of a text, ending with a line if its lines are short."""
     cut = head if len(head) <= _SAMPLE else head[: max(head.rfind("\n", 0, _SAMPLE), _SAMPLE // 2)]
-    return re.sub(r"\r\n?", "\n", cut)
+    return tidied(visible(records.unix_lines(cut)))
 
 
 def _separator(lines: Sequence[str]) -> str | None:
     """A mark separates symbols if it leaves no more than a few words to a cell."""
+    if _lone_symbols(lines):
+        return "\n"
+    lines = [records.unbroken(line, "\t") for line in lines]
     body = "\n".join(line.strip(" ") for line in lines)
-    for mark in SEPARATORS:
+    for mark in sorted(SEPARATORS, key=lambda mark: 2 * sum(mark in line for line in lines) <= len(lines)):
         marks, words = body.count(mark), len(body.replace(mark, " ").split())
         rare = 4 * sum(mark in line for line in lines) < sum(bool(re.search(rf"\S[ {SEPARATORS}]", x)) for x in lines)
         alone = marks == body.count(f" {mark} ") and 3 * marks < words - len(lines)  # punctuation, as in DT NN , VB
         if marks and not (rare or alone) and 3 * (marks + len(lines)) >= words:
             return mark
-    return None if " " not in body else "\n" if _phrases([line.strip() for line in lines]) else " "
+    if " " not in body:
+        return None
+    return "\n" if _phrases([line.strip(' "') for line in lines]) else " "
+
+
+def _lone_symbols(lines: Sequence[str]) -> bool:
+    """Whether nearly every line is one word, and the few others are no sequences of those words."""
+    cells = [re.split(f"[ {SEPARATORS}]+", line.strip(f' "{SEPARATORS}')) for line in lines]
+    alone, longer = {row[0] for row in cells if len(row) == 1}, [row for row in cells if len(row) > 1]
+    padded = any(line.rstrip().endswith(tuple(SEPARATORS)) for line in lines)
+    return 0 < 10 * len(longer) <= len(lines) and not (padded or any(map(alone.issuperset, longer)))
 
 
 def _phrases(lines: Sequence[str]) -> bool:
     """Whether each line is one symbol, such as "light rain": a few lines keep coming, and no others of their words."""
-    phrases = [line.split() for line in set(lines)]
+    counts = Counter(lines)
+    strays = {line for line, count in counts.items() if count == 1}
+    phrases = [line.split() for line in counts.keys() - (strays if 20 * len(strays) <= len(lines) else set())]
     words = {word for phrase in phrases for word in phrase}
     if len(lines) < 6 or not _repetitive(lines) or len(phrases) > len(words) or max(map(len, phrases)) > 4:
         return False
@@ -106,7 +114,7 @@ def _numeric(cells: Collection[str]) -> bool:
 def _repetitive(cells: Sequence[str], times: float = 1.5) -> bool:
     """Whether cells come from a closed set. Prose, however long, keeps bringing words that it uses once."""
     counts = Counter(cells)
-    closed = len(counts) <= _FEW or 5 * sum(count == 1 for count in counts.values()) < len(counts)
+    closed = len(counts) <= FEW or 5 * sum(count == 1 for count in counts.values()) < len(counts)
     return bool(cells) and closed and len(cells) >= times * len(counts)
 
 
@@ -157,7 +165,7 @@ def _by_rows(sample: str, delimiter: str | None, known: Collection[str]) -> tupl
     places = [place for place, line in enumerate(lines) if line.strip(f' "{SEPARATORS}')]
     comments = len(list(itertools.takewhile(lambda place: re.match(r"[#%] \S*\w\w|sep=.$", lines[place]), places[:-1])))
     places, above = places[comments:], places[comments - 1] + 1 if comments else 0
-    delimiter = {"\\t": "\t", "tab": "\t", "space": " "}.get(delimiter or "", delimiter)
+    delimiter = records.named_delimiter(delimiter)
     form = Form("sequences", delimiter or _separator([lines[place] for place in places]), bracketed=bracketed)
     rows = [form.split(lines[place]) or [""] for place in places]
     count = _heading(rows, places, known)
@@ -192,7 +200,7 @@ def _strings(cells: Sequence[str]) -> bool:
     characters, longest = set(joined) - {"*"}, max(map(len, cells))
     if longest == 1 or not re.fullmatch(r"(?:[^\W_]|[*-])+", joined) or (_numeric(cells) and "-" in joined):
         return False
-    if len(cells) > 3 and _repetitive(cells) and len(set(cells)) <= _FEW and len(characters) > 2:
+    if len(cells) > 3 and _repetitive(cells) and len(set(cells)) <= FEW and len(characters) > 2:
         return False
     if joined.isdigit():
         return len(joined) > 11 * len(cells) or (len(characters) == 2 and len(joined) >= 4 * len(cells))
@@ -205,7 +213,7 @@ def _measurements(rows: Rows) -> bool:
     if not all(re.fullmatch(r"[-+]?\d{1,18}", cell) for cell in distinct):
         return True
     widths, values = set(map(len, rows)), list(map(int, distinct))
-    if len(widths) > 1 or len(rows) == 1 or len(values) <= _FEW:
+    if len(widths) > 1 or len(rows) == 1 or len(values) <= FEW:
         return False
     return not (min(values) in (0, 1) and max(values) < 2 * len(values)) or 1 < max(widths) <= 4
 
@@ -220,7 +228,7 @@ def _prose(sample: str, cells: Sequence[str], form: Form) -> bool:
     if form.separator in (" ", "\n") and len(set(common)) > 1 and 10 * len(common) > len(words):
         return True
     coded = sum(bool(re.search(r"[\d_/]", cell)) for cell in cells) > 0.8 * len(cells) > 1
-    sentences = re.search(r"\w\w[.!?](\s|$)", sample)
+    sentences = not form.column and re.search(r"\w\w[.!?](\s|$)", sample)
     tight = form.separator not in (None, " ", "\n") and f"{form.separator} " not in sample
     return not (coded or tight or (_repetitive(cells) and not sentences))
 
@@ -234,6 +242,8 @@ def guess(sample: str, suffix: str = "", delimiter: str | None = None) -> str:
     form, top, rows = _by_rows(sample, delimiter, ())
     if not (cells := _observed(rows)):
         return "table" if top else "sequences" if rows else "text"
+    if len(rows) > 1 and not _observed(rows[1:]) and len(set(cells)) == len(rows[-1]) and not _numeric(cells):
+        return "table"  # a header, with only gaps under it
     widths = set(map(len, rows))
     if suffix in (".csv", ".tsv") and len(rows) == 1 and len(set(cells)) == len(cells) and not _numeric(cells):
         return "table"  # a header, with no rows under it
@@ -277,10 +287,3 @@ def other_columns(sample: str, delimiter: str | None, known: Collection[str]) ->
     rows = _by_rows(sample, delimiter, known)[2]
     strange = any(set(column).isdisjoint(known) for column in zip(*rows, strict=False))
     return strange and min(map(len, rows)) > 1 and guess(sample, delimiter=delimiter) == "table"
-
-
-def one_column(sample: str, delimiter: str | None = None) -> bool:
-    """Whether a table is a column of symbols, perhaps under a header and beside dates."""
-    form, _, rows = _by_rows(sample, delimiter, ())
-    cells = _observed(rows)
-    return form.column and _repetitive(cells) and not (_numeric(cells) and _measurements(rows))

@@ -1,6 +1,7 @@
 """Arrays saved by NumPy and MATLAB."""
 
 import io
+import math
 import zipfile
 import zlib
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.core.errors import InputError, unknown
+from inferlab.core.errors import InputError, require_memory, unknown
 from inferlab.core.io import files
+from inferlab.core.io.wording import listed
 
 _NUMPY, _ZIP, _MATLAB = b"\x93NUMPY", b"PK\x03\x04", b"MATLAB "
 
@@ -29,13 +31,17 @@ def variables(content: bytes, name: str) -> dict[str, Any]:
             found = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
             return {key: value for key, value in found.items() if not key.startswith("__")}
         if content.startswith(_ZIP):
-            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            if size > files.MAX_BYTES:
+            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            if not any(member.filename.endswith(".npy") for member in members):
+                raise ValueError("it is a spreadsheet or a zip archive")
+            if sum(member.file_size for member in members) > files.MAX_BYTES:
                 raise ValueError("it unpacks to more than the limit of 1 GiB")
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         return {"array": loaded} if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded.files}
+    except MemoryError:
+        raise InputError(f"{name} declares an array too large for memory; check the file, or split it") from None
     except (ValueError, TypeError, OSError, EOFError, IndexError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{name} cannot be read as an array ({error}); save it again, or as CSV") from None
+        raise InputError(f"{name} cannot be read as an array ({error}); save the table as CSV") from None
 
 
 def matrix(content: bytes, name: str, variable: str | None) -> tuple[Floats, tuple[str, ...]]:
@@ -45,16 +51,17 @@ def matrix(content: bytes, name: str, variable: str | None) -> tuple[Floats, tup
         for path, item in (
             {f"{key}.{k}": v for k, v in value.items()}.items() if isinstance(value, dict) else [(key, value)]
         ):
-            item = item.toarray() if hasattr(item, "toarray") else item
-            if isinstance(item, np.ndarray) and item.ndim and (item.dtype.kind in "biuf" or item.dtype.names):
+            if getattr(item, "ndim", 0) and (item.dtype.kind in "biuf" or item.dtype.names):
                 arrays[path] = item
     if not arrays:
         raise InputError(f"{name} holds no array of real numbers; save the table as CSV")
     if variable is None and len(arrays) > 1:
-        raise InputError(f"{name} holds several arrays ({', '.join(list(arrays)[:12])}); choose one with --variable")
+        raise InputError(f"{name} holds several arrays ({listed(list(arrays), 12)}); choose one with --variable")
     if variable is not None and variable not in arrays:
         raise unknown("variable", variable, arrays)
     array = arrays[variable or next(iter(arrays))]
+    require_memory(24.0 * math.prod(array.shape), f"reading {name}", "split it")
+    array = array.toarray() if hasattr(array, "toarray") else array  # MATLAB's sparse matrices
     fields = tuple(field for field in array.dtype.names or () if array[field].dtype.kind in "biuf")
     if fields:
         array = np.column_stack([array[field] for field in fields])

@@ -52,17 +52,16 @@ class Columns:
     def find(self, table: Table) -> tuple[str, ...]:
         """The same columns in another table: by name if both have names, and otherwise by position."""
         if self.named and table.named:
-            alike = {name.casefold(): name for name in table.names}
-            found = [name if name in table.names else alike.get(name.casefold()) for name in self.used]
+            found = list(map(table.match, self.used))
             if lacking := [name for name, match in zip(self.used, found, strict=True) if match is None]:
-                more = f" or {len(lacking) - 1} more" * (len(lacking) > 1)
+                more = f" or {len(lacking) - 1} more" if len(lacking) > 1 else ""
                 raise InputError(
                     f"{table.source} has no column {lacking[0]!r}{more} that the model was trained on; rename it, or "
                     "train on the shared --columns"
                 )
             return tuple(filter(None, found))
         if len(table.names) == len(self.header):
-            return tuple(table.names[self.header.index(name)] for name in self.used)
+            return tuple(map(dict(zip(self.header, table.names, strict=True)).__getitem__, self.used))
         if len(table.numeric) == len(self.used):
             return table.numeric
         raise InputError(

@@ -1,6 +1,7 @@
 """A table as the observations of an HMM or a mixture: which columns they are, and which rows make each sequence."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,25 +11,20 @@ import numpy as np
 
 from inferlab.core.arrays import Array, Floats, Ints
 from inferlab.core.errors import InputError
+from inferlab.core.io import spellings
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.tables import Table
+from inferlab.core.io.wording import counted, listed
 
 SEQUENCE = "sequence"  # the column that parts sequences, unless a model names another
 LABELS = ("date", "time", "timestamp", "year", "day", "step", "t", "id")
 _FEW_VALUES = 10
 
 
-def _symbol(cell: str) -> str:
-    """Whole numbers lose the decimals that programs give them, as in 1.0 and 1.000e+00. A code such as 1e3 stays."""
-    if re.fullmatch(r"-?\d\.\d+[eE]\+(0?\d|1[0-4])", cell) and float(cell).is_integer():
-        return str(int(float(cell)))
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", cell)
-
-
 def symbols_in(table: Table, name: str) -> Array:
     """A column as text, with None for a gap. 1 and 1.0 are the same symbol."""
     cells = table.text(name)
-    spelled = {cell: None if table.spelling.is_gap(cell) else _symbol(cell) for cell in set(cells)}
+    spelled = {cell: None if table.spelling.is_gap(cell) else spellings.plain(cell) for cell in set(cells)}
     # Among words, "none" is a word like any other, as in none, light, heavy.
     if table.kinds[name] != "number":
         spelled |= {
@@ -40,9 +36,17 @@ def symbols_in(table: Table, name: str) -> Array:
 def complete(table: Table, name: str, meaning: str) -> Array:
     """`symbols_in` for a column that may have no gaps."""
     values = symbols_in(table, name)
-    if None in (listed := values.tolist()):
-        raise InputError(f"{table.where(listed.index(None))}: column {name} gives no {meaning}; fill it in")
+    if None in (cells := values.tolist()):
+        raise InputError(f"{table.where(cells.index(None))}: column {name} gives no {meaning}; fill it in")
     return values
+
+
+def one_spelling(symbols: Array, note: Callable[[str], None]) -> Array:
+    """Symbols to train on, with rain, Rain and RAIN as the commonest of the three."""
+    if not (slips := spellings.symbol_slips(symbols.tolist())):
+        return symbols
+    note(f"Read {spellings.describe(slips)}.")
+    return np.array([slips.get(symbol, symbol) for symbol in symbols.tolist()], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,10 @@ class Rows:
         return dated and dates[0] > dates[-1] and dates == sorted(dates, reverse=True)
 
     def describe(self) -> str:
-        parted = f"; {len(self.groups):,} sequences, by {self.sequence}" if self.sequence else ""
-        return self.table.describe(self.names) + parted
+        if not self.sequence:
+            return self.table.describe(self.names)
+        used = self.names if self.sequence in self.names else (self.sequence, *self.names)
+        return f"{self.table.describe(used)}; {counted(len(self.groups), 'sequence')}, by {self.sequence}"
 
 
 @dataclass(frozen=True)
@@ -112,12 +118,12 @@ class Selection:
         """The same choice among the columns of another table."""
         trained, sequence = self.columns, self.sequence or SEQUENCE
         alike = len(table.names) == len(trained.header)
-        if not self.sequence and SEQUENCE in trained.header:  # it meant something else, such as a packet's number
+        if not self.sequence and SEQUENCE in map(str.casefold, trained.header):  # it meant a packet's number, say
             return type(self)(Columns(trained.find(table), table.names, table.named), self.symbols)
         if alike and sequence in trained.header and not (trained.named and table.named):
             sequence = table.names[trained.header.index(sequence)]
-        parted = sequence if sequence in table.names else None
-        if not trained.named and (parted == SEQUENCE or (self.symbols and not alike)):
+        parted = table.match(sequence)
+        if not trained.named and ((parted and sequence == SEQUENCE) or (self.symbols and not alike)):
             used = choose(table, None, parted, emission="categorical" if self.symbols else "gaussian").columns.used
         else:
             used = trained.find(table)
@@ -131,13 +137,11 @@ class Selection:
 
 def usual_sequence(table: Table, wanted: Sequence[str] | str | None, known: str | None = None) -> str | None:
     """The column named SEQUENCE, as `sample` writes it, unless it has another use or does not group the rows."""
-    if SEQUENCE not in table.names or SEQUENCE in (
-        known and table.find(known),
-        *(table.select(wanted) if wanted else ()),
-    ):
+    column = table.match(SEQUENCE)
+    if column is None or column in (known and table.find(known), *(table.select(wanted) if wanted else ())):
         return None
-    names = set(symbols_in(table, SEQUENCE))
-    return SEQUENCE if None not in names and 2 * len(names) <= len(table) else None
+    names = set(symbols_in(table, column))
+    return column if None not in names and 2 * len(names) <= len(table) else None
 
 
 def choose(
@@ -155,34 +159,50 @@ def choose(
     sequence, known = (table.find(name) if name else None for name in (sequence, known))
     used = table.select(wanted) if wanted else _default_columns(table, sequence, known, emission, note)
     roles = [*used, *filter(None, (sequence, known))]
-    if twice := [name for name in roles if roles.count(name) > 1]:
+    if twice := [name for name, count in Counter(roles).items() if count > 1]:
         raise InputError(f"column {twice[0]} is given twice; name each column once")
     if emission is None and len(used) == 1 and _looks_symbolic(table, used[0]):
         emission = "categorical"
-        note(
-            f"{used[0]} is read as symbols" + "; for measurements, say --emission gaussian" * (used[0] in table.numeric)
-        )
+        remedy = "; for measurements, say --emission gaussian" if used[0] in table.numeric else ""
+        note(f"{used[0]} is read as symbols{remedy}")
     if emission == "categorical" and len(used) != 1:
         raise InputError(f"symbols come from one column, not {len(used)}; choose it with --columns")
     return Selection(Columns(used, table.names, table.named), emission == "categorical", sequence)
 
 
+def symbol_column(
+    table: Table,
+    wanted: Sequence[str] | str | None,
+    sequence: str | None,
+    note: Callable[[str], None] = lambda message: None,
+) -> Selection:
+    """`choose` for a model that takes only symbols. Measurements pass for symbols only if they are named."""
+    selection = choose(table, wanted, sequence or usual_sequence(table, wanted), emission="categorical", note=note)
+    [name] = selection.columns.used
+    if not wanted and table.kinds[name] == "number":
+        values = table.parse(name)[0]
+        different = len(np.unique(values[~np.isnan(values)]))
+        if different > _FEW_VALUES and (2 * different > len(table) or np.nansum(values % 1)):
+            raise InputError(f"{table.source} holds measurements, not symbols; if they are codes, say --as sequences")
+    return selection
+
+
 def _default_columns(
     table: Table, sequence: str | None, known: str | None, emission: str | None, note: Callable[[str], None]
 ) -> tuple[str, ...]:
-    taken = sequence, known, SEQUENCE
+    taken = sequence, known, table.match(SEQUENCE)
     numeric = [name for name in table.numeric if name not in taken]
     texts = [name for name, kind in table.kinds.items() if kind == "text" and name not in (*taken, table.label)]
-    order = np.argsort(table.text(sequence), kind="stable") if sequence else np.arange(len(table))
+    order = np.argsort(np.array(table.text(sequence), object), kind="stable") if sequence else np.arange(len(table))
     # A lone column that numbers the rows, as in day,weather, is no measurement.
     lone = table.parse(numeric[0])[0] if len(numeric) == 1 else None
     counts = lone is not None and (bool((np.diff(lone) == 1).all()) or _counts_steps(lone[order]))
     if emission != "gaussian" and texts and (not numeric or counts or emission == "categorical"):
+        texts = [name for name in texts if len(texts) > 1 and _varies(table, name)] or texts
         if len(texts) > 1:
-            raise InputError(
-                f"{table.source} has several columns of text ({', '.join(texts[:6])}); choose with --columns"
-            )
+            raise InputError(f"{table.source} has several columns of text ({listed(texts, 6)}); choose with --columns")
         return tuple(texts)
+    table.require_values()
     if not numeric:
         raise InputError(f"{table.source} has no column of measurements; name one with --columns, or see --delimiter")
     for reason, unfit in (
@@ -193,6 +213,12 @@ def _default_columns(
             note(f"left out as {reason}, unless named in --columns: {', '.join(left_out)}")
             numeric = [name for name in numeric if name not in left_out]
     return tuple(numeric)
+
+
+def _varies(table: Table, name: str) -> bool:
+    """Not so a column of remarks, which is mostly empty or always the same."""
+    present = list(filter(None, symbols_in(table, name).tolist()))
+    return 2 * len(present) > len(table) and len(set(present)) > 1
 
 
 def _counts_steps(values: Floats) -> bool:

@@ -10,12 +10,16 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.arrays import Ints
+from inferlab.core.errors import InputError
 from inferlab.core.io.cells import Slices
+from inferlab.core.io.wording import counted
 
 SPACES = " "  # as a delimiter: any run of white space
 Complain = Callable[[int, str], None]  # takes a line number, and what is wrong with that line
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
+_QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])(?!"\s)(?:"[^"]*")+(?![^,;|\t\n])')
+_NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _END = "\0"  # stands for a line end among the cells
 
 
@@ -27,6 +31,19 @@ class Records:
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def unbroken(text: str, mark: str = "\n") -> str:
+    """With a space for each line end, or other `mark`, inside a quoted cell."""
+    return _QUOTED_CELL.sub(lambda cell: cell[0].replace(mark, " "), text) if '"' in text else text
+
+
+def named_delimiter(given: str | None) -> str | None:
+    """The character that --delimiter means."""
+    delimiter = _NAMED.get(given or "", given)
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+        raise InputError(f"--delimiter takes one character, tab or space, not {delimiter!r}")
+    return delimiter
 
 
 def is_comment(line: str) -> bool:
@@ -131,10 +148,8 @@ class Delimited:
             elif not "".join(cells).strip() or is_comment(lines[index]) or self._adopt_header(cells):
                 continue
             elif len(cells) < self._width or "".join(cells[self._width :]).strip():
-                found = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
-                complain(
-                    first_line + index, f"{found} where the rest have {self._width}; correct it, or see --delimiter"
-                )
+                found = f"{counted(len(cells), 'cell')} where the rest have {self._width}"
+                complain(first_line + index, f"{found}; correct it, or see --delimiter")
             else:
                 rows.append([cells[position] for position in self._order])
                 numbers.append(first_line + index)

@@ -1,14 +1,13 @@
 """Reviewers' scores from a table: a list with one row a review, or an item-by-reviewer grid with gaps."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, tables
+from inferlab.core.io import files, spellings, tables
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
 from inferlab.core.latent.panel import Panel
@@ -91,16 +90,9 @@ def _from_list(table: Table, roles: Sequence[str]) -> tuple[Panel, list[str]]:
 
 
 def _one_spelling(labels: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Ana, ana and ANA. become the commonest of them, with a note. Codes such as aB7 and AB7 keep their case."""
-    usual: dict[str, str] = {}
-    spelling = {}
-    for label, _ in Counter(labels).most_common():
-        plain = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".")
-        key = plain.casefold() if plain in (plain.lower(), plain.upper(), plain.title()) else plain
-        spelling[label] = usual.setdefault(key, label)
-    merged = [f"{label!r} as {name!r}" for label, name in spelling.items() if label != name]
-    more = f" and {len(merged) - 3:,} more" * (len(merged) > 3)
-    return [spelling[label] for label in labels], [f"Read {', '.join(merged[:3])}{more}."] * bool(merged)
+    """Ana, ana and ANA. become the commonest of them, with a note."""
+    slips = spellings.slips(Counter(labels), spellings.name_key)
+    return [slips.get(label, label) for label in labels], [f"Read {spellings.describe(slips)}."] if slips else []
 
 
 def _label_column(table: Table) -> str | None:

@@ -18,13 +18,11 @@ SAMPLE = 200  # lines from which the format is told
 PREAMBLE = 10_000  # comments and blank lines that may come before them
 LONGEST_LINE = 2**24  # characters
 MOST_COLUMNS = 100_000
-_NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not contain
 _SPOILT = re.compile(r"\d[.,．]\d|^\W*\d|^#\S+[!?]$|^[-+]?inf(inity)?$", re.IGNORECASE)
 _FAILED = re.compile(r"#\S+[!?]|[-+]?inf(inity)?|err(or)?|[<>~≈]?\s*[-+]?[\d.,]+\W*", re.IGNORECASE)
 _DATES = re.compile(r"^\s*(date|day|time|timestamp)\s*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|units?:?|text|string", re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])(?:"[^"]*")+(?![^,;|\t\n])')
 _QUOTED = re.compile(r'"[^"]*"')
 
 Row = tuple[int, list[str]]  # index of the line, and its cells
@@ -93,12 +91,12 @@ def sniff(lines: Sequence[str], name: str, reading: Reading) -> Format | None:
     objects = sum(line[0] in "{[" and records.json_cells(line) is not None for line in filled)
     if objects and 2 * objects >= len(filled):
         keys = records.json_keys(lines)
-        _check_width(len(keys), name)
+        check_width(len(keys), name)
         return Format(JsonLines(keys), keys, any(line[0] == "{" for line in filled), 0)
-    _check_width(max(line.count(mark) + 1 for line in lines for mark in ",;|\t"), name)
-    _check_width(max(len(line.split(None, MOST_COLUMNS)) for line in lines), name)
+    check_width(max(line.count(mark) + 1 for line in lines for mark in ",;|\t"), name)
+    check_width(max(len(line.split(None, MOST_COLUMNS)) for line in lines), name)
     hint = re.fullmatch(r'"?sep=(.)"?', lines[0]) if lines else None  # Excel's
-    delimiter = _given(reading.delimiter) or (hint[1] if hint else _delimiter(lines))
+    delimiter = records.named_delimiter(reading.delimiter) or (hint[1] if hint else _delimiter(lines))
     rows = [
         (index, row)
         for index, row in records.rows_of(lines, delimiter)
@@ -107,7 +105,7 @@ def sniff(lines: Sequence[str], name: str, reading: Reading) -> Format | None:
     return _arrange(lines, rows, delimiter, Spelling(None, reading.missing)) if rows else None
 
 
-def _check_width(columns: int, name: str) -> None:
+def check_width(columns: int, name: str) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(f"{name} has over {MOST_COLUMNS:,} columns; if each line is one variable, give --transpose")
 
@@ -115,7 +113,7 @@ def _check_width(columns: int, name: str) -> None:
 def transposed(text: str, name: str, reading: Reading) -> tuple[str, Reading]:
     """The text with rows and columns swapped, and how to read that."""
     lines = [line for line in text.split("\n") if line.strip() and not records.is_comment(line)]
-    delimiter = _given(reading.delimiter) or _delimiter([line[:2000] for line in lines[:SAMPLE]])
+    delimiter = records.named_delimiter(reading.delimiter) or _delimiter([line[:2000] for line in lines[:SAMPLE]])
     rows = [row or [] for _, row in records.rows_of(lines, delimiter)]
     rows = list(itertools.dropwhile(lambda row: _filled(row) == 1 < _filled(rows[-1]), rows))  # titles
     for position, row in enumerate(rows, 1):
@@ -128,15 +126,8 @@ def transposed(text: str, name: str, reading: Reading) -> tuple[str, Reading]:
     return swapped.getvalue(), replace(reading, transpose=False, delimiter=delimiter)
 
 
-def _given(delimiter: str | None) -> str | None:
-    delimiter = _NAMED.get(delimiter or "", delimiter)
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
-        raise InputError(f"--delimiter takes one character, tab or space, not {delimiter!r}")
-    return delimiter
-
-
 def _delimiter(lines: Sequence[str]) -> str:
-    rows = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), "\n".join(lines)).split("\n")
+    rows = records.unbroken("\n".join(lines)).split("\n")
     filled = [line for line in rows if line.strip() and not records.is_comment(line)]
     body = filled[len(filled) // 2 :][:30]  # well below any title
     bare = [_QUOTED.sub("q", line).strip(" ") for line in body]
@@ -188,12 +179,13 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
         numbers = [row[position].strip(" -:") for position in typed if len(row) == width]
         return any(numbers) and all(map(spelled.is_gap, numbers)) and "Na" not in numbers
 
-    first = next((at for at, (_, row) in enumerate(rows) if is_data(row)), len(rows))
+    titles = 0 if typed else _titles(rows)
+    first = next((at for at, (_, row) in enumerate(rows) if at >= titles and is_data(row)), len(rows))
     if (first < len(rows) - 1 and _heads(rows[first][1], [row for _, row in rows[first + 1 :]], kinds, spelled)) or (
         first == len(rows) - 1 and not typed
     ):
         first += 1
-    above = [at for at in range(first) if _filled(rows[at][1]) and len(rows[at][1]) >= width - 1]
+    above = [at for at in range(titles, first) if _filled(rows[at][1]) and len(rows[at][1]) >= width - 1]
     above = [at for at in above if width == 1 or len(rows[at][1]) > 1]
     if not above:
         return _headless(lines, rows[first][0] if first < len(rows) else len(lines), first, delimiter, width, spelled)
@@ -220,6 +212,15 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
         after += 1
     start = rows[after][0] if after < len(rows) else rows[after - 1][0] + 1
     return Format(Delimited(delimiter, width, header), column_names(header), True, start, after - 1)
+
+
+def _titles(rows: list[Row]) -> int:
+    """How many rows stand above a blank line at the top of a table of words, and above its header."""
+    for count in range(min(4, len(rows) - 3), 0, -1):
+        below = [row for _, row in rows[count + 1 :]]
+        if rows[count][0] > rows[count - 1][0] + 1 and not any(row in below for _, row in rows[: count + 1]):
+            return count
+    return 0
 
 
 def _filled(row: Sequence[str]) -> int:

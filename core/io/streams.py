@@ -26,6 +26,7 @@ from inferlab.core.io import files, matrices, sniffing, tables
 from inferlab.core.io.files import Source
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
+from inferlab.core.io.wording import counted, listed
 
 PIECE = 2**19  # bytes
 _POLL = 0.05  # seconds between looks at a followed file
@@ -63,7 +64,8 @@ class Stream:
     """One pass over a table. A malformed row is given to `report` as a one-line message, and skipped.
 
     With `follow`, the end of the file is not the end: it is read as it grows, and from the top when it is replaced
-    or truncated. `opened` is read in place of `source`, which then only gives the name.
+    or truncated. `opened` is read in place of `source`, which then only gives the name. Rows of words alone could be
+    titles, so they are held back, unless they come under a header that has the `expected` name.
     """
 
     def __init__(
@@ -74,11 +76,13 @@ class Stream:
         follow: bool = False,
         report: Callable[[str], None] = lambda message: None,
         opened: io.BufferedIOBase | None = None,
+        expected: str | None = None,
     ) -> None:
         self.name, self.report = files.name_of(source), report
         self.rows = self.gaps = self.malformed = 0
         self._source, self._reading, self._opened = source, reading or Reading(), opened
         self._follow = follow and Path(source).is_file()
+        self._expected = expected
         self._used: Sequence[str] = ()
         self._tables = self._read()
         self._ahead: list[tuple[Table, dict[int, str]]] = []
@@ -102,38 +106,35 @@ class Stream:
         """The columns `head.select(names)`, from the first row on."""
         self._used = used = self.head.select(names)
         label = None if self.head.label is None else self.head.names.index(self.head.label)
+        for table, rows in self.parts(used):
+            yield Block(table.numbers(used), rows, None if label is None else table.columns[label])
+
+    def parts(self, numbers: Sequence[str]) -> Iterator[tuple[Table, Ints]]:
+        """Every column of the rows as they arrive, with their numbers. A row must be readable in `numbers`."""
+        first_kind = self.head.spelling.column_kind(self.head.text(self.head.names[0]))
         for table, problems in itertools.chain(self._ahead, self._tables):
             rows = self.rows + 1 + np.arange(len(table)) + np.searchsorted(sorted(problems), table.lines)
             self.rows += len(table) + len(problems)
-            values, good = np.empty((len(table), len(used))), np.ones(len(table), dtype=bool)
-            for position, name in enumerate(used):
-                values[:, position], unreadable = table.parse(name)
-                good[unreadable] = False
-                problems |= {int(table.lines[row]): table.complaint(name, row) for row in unreadable}
-            if total := table.ends_in_total:
-                good[-1], problems[int(table.lines[-1])] = False, f"it is a summary ({total}), not a row"
+            bad = {row: table.complaint(name, row) for name in numbers for row in table.parse(name)[1]}
+            bad |= dict.fromkeys(range(len(table) - table.footer(first_kind), len(table)), "it is a total or a note")
+            problems |= {int(table.lines[row]): problem for row, problem in bad.items()}
             for line in sorted(problems):
                 self.malformed += 1
                 self.report(f"{self.name}, line {line} skipped: {problems[line]}")
-            labels = None if label is None else table.columns[label]
-            if not good.all():
-                values, rows = values[good], rows[good]
-                labels = None if label is None else list(itertools.compress(table.text(table.names[label]), good))
-            self.gaps += int(np.isnan(values).sum())
-            if len(rows):
-                yield Block(values, rows, labels)
-
-    def parts(self) -> Iterator[Table]:
-        """Every column of the rows as they arrive, for a caller that needs more than numbers."""
-        for table, problems in itertools.chain(self._ahead, self._tables):
-            for line in sorted(problems):
-                self.report(f"{self.name}, line {line} skipped: {problems[line]}")
+            if bad:
+                good = ~np.isin(np.arange(len(table)), list(bad))
+                table, rows = table.only(good), rows[good]
+            self.gaps += sum(int(np.isnan(table.parse(name)[0]).sum()) for name in numbers)
             if len(table):
-                yield table
+                yield table, rows
+        if self.rows == self.malformed:
+            raise InputError(f"no row of {self.name} could be read; correct the lines named above")
+        if numbers and self.gaps == len(numbers) * (self.rows - self.malformed):
+            raise InputError(f"{self.name} has only missing values in {listed(numbers, 6)}; check the file")
 
     def describe(self) -> str:
         """One line on what has been read so far."""
-        skipped = f", {self.malformed:,} malformed row{'s' * (self.malformed != 1)} skipped" if self.malformed else ""
+        skipped = f", {counted(self.malformed, 'malformed row')} skipped" if self.malformed else ""
         return self.head.summary(self._used, self.rows, self.gaps) + skipped
 
     def _read(self) -> Iterator[tuple[Table, dict[int, str]]]:
@@ -143,12 +144,8 @@ class Stream:
         if matrices.is_binary(first) or self._reading.transpose:
             if self._follow:
                 raise InputError(f"{self.name} can only be read whole; leave out --follow")
-            content = bytearray(first)
-            for more in pieces:
-                content += more
-                if len(content) > files.MAX_BYTES:
-                    raise InputError(f"{self.name} must be read whole, and is over the limit of 1 GiB; split it")
-            yield tables.from_bytes(bytes(content), self.name, self._reading), {}
+            content = files.gathered(itertools.chain([first], pieces), self._source)
+            yield tables.from_bytes(content, self.name, self._reading), {}
             return
         texts = self._whole_lines(itertools.chain([first], pieces))
         found, text = self._settle(texts)
@@ -191,7 +188,8 @@ class Stream:
             kinds = set(map(sniffing.spelling([], None, self._reading).column_kind, rows.columns))
             # Without three rows, a title with a number in it, or a malformed first row, could pass for the shape.
             sure = len(rows.lines) >= 3 or (not found.ignored and (found.named or "text" not in kinds))
-            if (sure and kinds & {"number", "date"}) or enough or len(text) > 4 * sniffing.LONGEST_LINE:
+            awaited = has_rows and found.named and self._expected in found.names
+            if awaited or (sure and kinds & {"number", "date"}) or enough or len(text) > 4 * sniffing.LONGEST_LINE:
                 break
         if found is None or not has_rows:
             raise InputError(f"{self.name} has no rows; check the file, or the command that writes it")

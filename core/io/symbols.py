@@ -6,6 +6,7 @@ characters  each line is a sequence and each character a symbol, as in DNA or co
 sequences   each line is a sequence of symbols with spaces, commas or semicolons between them
 
 Where every line holds one symbol, the lines together are one sequence. `layouts` tells which a file has.
+`read` also takes a table with a column of symbols.
 """
 
 import itertools
@@ -19,14 +20,17 @@ import numpy as np
 
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Bools
-from inferlab.core.errors import InputError
-from inferlab.core.io import files, layouts, text
+from inferlab.core.errors import InputError, require_memory
+from inferlab.core.io import files, layouts, matrices, observations, records, spellings, tables, text
 from inferlab.core.io.files import Source
 from inferlab.core.io.layouts import Form
 from inferlab.core.io.reading import Reading
+from inferlab.core.io.tables import Table
+from inferlab.core.io.wording import counted
 
 _LONGEST_SYMBOL = 10_000
 _PIECE = 2**18
+_OPEN_QUOTE = re.compile(r'(?<![^,;|\t\n])"(?!\s)[^"]*\Z')
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Chunk:
 class Symbols:
     layout: str
     sequences: list[Sequence[Any]]
-    skipped: str = ""
+    remarks: tuple[str, ...] = ()  # on what was skipped or corrected
 
     @property
     def alphabet(self) -> Alphabet | None:
@@ -52,11 +56,9 @@ class Symbols:
         count, steps = len(self.sequences), sum(map(len, self.sequences))
         gaps = sum(sequence.count(None) for sequence in self.sequences if not isinstance(sequence, str))
         different = len(set().union(*self.sequences) - {None})
-        return (
-            f"{steps:,} symbol{'s' * (steps != 1)} in {count:,} sequence{'s' * (count != 1)}, {different:,} different"
-            f"{f', {gaps:,} missing' if gaps else ''} (--as {self.layout})"
-            f"{f'; skipped {self.skipped}' if self.skipped else ''}"
-        )
+        missing = f", {gaps:,} missing" if gaps else ""
+        size = f"{counted(steps, 'symbol')} in {counted(count, 'sequence')}, {different:,} different{missing}"
+        return "; ".join([f"{size} (--as {self.layout})", *self.remarks])
 
 
 def layout_of(head: str, source: Source, delimiter: str | None = None) -> str:
@@ -113,7 +115,7 @@ def _records(pieces: Iterable[str]) -> Iterator[str]:
     held = ""
     for piece in pieces:
         whole = held + piece
-        held = ">" * (whole.rfind(">") > whole.rfind("\n"))
+        held = ">" if whole.rfind(">") > whole.rfind("\n") else ""
         yield "\n".join("".join(part.split()) for part in re.split(">.*", whole))
 
 
@@ -129,7 +131,7 @@ def _by_line(pieces: Iterable[str], form: Form, missing: set[str]) -> Iterator[C
                 inside, name = inside and form.column, form.named
             more = split(line)
             if more and name:
-                more, name = more[1:] or [""] * form.column, False
+                more, name = more[1:] or ([""] if form.column else []), False
             if more:
                 if not inside:
                     starts.append(len(tokens))
@@ -148,8 +150,6 @@ def _form(head: str, source: Source, reading: Reading, layout: str | None, prose
         spaced = layout == "characters" and prose == "words" and sample.count(" ") > 2 * sample.count(">")
         if layout == "text" or (spaced and not sample.isascii()):  # prose, perhaps in another script
             layout = prose
-        elif layout == "table" and layouts.one_column(sample, reading.delimiter):
-            layout = "sequences"
     if (
         known
         and layout == "sequences"
@@ -165,8 +165,16 @@ def _form(head: str, source: Source, reading: Reading, layout: str | None, prose
     return layouts.form_of(sample, layout, reading.delimiter, known)
 
 
-def _plain_line_ends(pieces: Iterable[str]) -> Iterator[str]:
-    return (piece.replace("\r\n", "\n").replace("\r", "\n") for piece in pieces)
+def _tidied(pieces: Iterable[str]) -> Iterator[str]:
+    """`layouts.tidied`, holding back a quoted cell that may go on in the next piece."""
+    held = ""
+    for piece in pieces:
+        whole = held + piece
+        opened = _OPEN_QUOTE.search(whole, max(len(whole) - 200, 0))
+        cut = opened.start() if opened else len(whole)
+        yield layouts.tidied(whole[:cut])
+        held = whole[cut:]
+    yield held
 
 
 def parse(
@@ -182,13 +190,14 @@ def parse(
     `layout` is the default for `reading.layout`. With neither it is guessed, and prose gets the layout `prose`.
     A symbol of a model's `alphabet` is always a symbol, even if it is spelled like a gap or stands like a heading.
     """
-    pieces = _plain_line_ends(pieces)
+    pieces = map(spellings.visible, map(records.unix_lines, pieces))
     head, known = next(pieces, ""), set(map(str, alphabet or ()))
     form, pieces = _form(head, source, reading, layout, prose, known), itertools.chain([head], pieces)
     if form.layout == "text":
         return form, _one_sequence(text.stream_letters(pieces))
     if form.layout == "words":
         return form, _one_sequence(map(text.words, _whole_tokens(pieces, source)))
+    pieces = _tidied(pieces)
     if form.bracketed:
         pieces = (piece.translate(layouts.BRACKETS) for piece in pieces)
     pieces = _without_heading(pieces, form.heading)
@@ -206,10 +215,56 @@ def stream(
     return parse(files.stream_text(source, reading.encoding), source, reading, layout, alphabet=alphabet)
 
 
+def _is_table(head: str, source: Source, delimiter: str | None, layout: str | None, alphabet: Alphabet | None) -> bool:
+    if layout == "sequences" and alphabet:
+        return layouts.other_columns(layouts.sample_of(head), delimiter, set(map(str, alphabet)))
+    return layout in (None, "table") and layout_of(head, source, delimiter) == "table"
+
+
+def load(
+    source: Source,
+    reading: Reading,
+    layout: str | None = None,
+    prose: str = "text",
+    alphabet: Alphabet | None = None,
+) -> Symbols | Table:
+    """A whole file, as symbols or as the table that it is. `layout` is that of an earlier file of the same symbols."""
+    content, name = files.read_bytes(source), files.name_of(source)
+    if reading.layout == "table" or reading.transpose or matrices.is_binary(content):
+        return tables.from_bytes(content, name, reading)
+    decoded = files.decode(content, source, reading.encoding)
+    if not reading.layout and _is_table(decoded, source, reading.delimiter, layout, alphabet):
+        return tables.from_text(decoded, name, reading)
+    layout = "sequences" if layout == "table" else layout
+    return from_text(decoded, source, reading, layout, prose, alphabet)
+
+
 def read(
     source: Source, reading: Reading, layout: str | None = None, prose: str = "text", alphabet: Alphabet | None = None
 ) -> Symbols:
-    return from_text(files.read_text(source, reading.encoding), source, reading, layout, prose, alphabet)
+    """`load`, taking a table's column of symbols: the one that suits the `alphabet`, or else the only one."""
+    if isinstance(found := load(source, reading, layout, prose, alphabet), Symbols):
+        return found
+    found.require_values()
+    suited = [name for name in found.names if alphabet and _suits(found, name, alphabet)]
+    try:
+        rows = observations.symbol_column(found, suited if len(suited) == 1 else None, None).rows(found)
+    except InputError as error:  # a lab has no --columns
+        raise InputError(re.sub(r";[^;]*--columns.*", "; keep just the column of symbols", str(error))) from None
+    read = Symbols("table", [part.tolist() for part in rows.split(rows.values)], (f"from {rows.titles[0]}",))
+    return read if alphabet else _one_spelling(read)
+
+
+def _suits(table: Table, name: str, alphabet: Alphabet) -> bool:
+    known, unseen = conform(observations.symbols_in(table, name).tolist(), alphabet)
+    return len(known) - known.count(None) > unseen
+
+
+def _one_spelling(read: Symbols) -> Symbols:
+    if not (slips := spellings.symbol_slips(itertools.chain.from_iterable(read.sequences))):
+        return read
+    sequences: list[Sequence[Any]] = [[slips.get(symbol, symbol) for symbol in one] for one in read.sequences]
+    return Symbols(read.layout, sequences, (*read.remarks, f"read {spellings.describe(slips)}"))
 
 
 def from_text(
@@ -220,6 +275,7 @@ def from_text(
     prose: str = "text",
     alphabet: Alphabet | None = None,
 ) -> Symbols:
+    require_memory(40.0 * len(content), f"reading {files.name_of(source)}", "split it")
     pieces = (content[at : at + _PIECE] for at in range(0, len(content), _PIECE))
     form, found = parse(pieces, source, reading, layout, prose, alphabet)
     if not (chunks := list(found)):
@@ -229,7 +285,8 @@ def from_text(
     joined = "".join(parts) if form.layout == "text" else list(itertools.chain.from_iterable(parts))
     starts = np.flatnonzero(np.concatenate([chunk.begins for chunk in chunks])).tolist()
     sequences: list[Sequence[Any]] = [joined[begin:end] for begin, end in itertools.pairwise([*starts, len(joined)])]
-    return Symbols(form.layout, sequences, form.skipped)
+    read = Symbols(form.layout, sequences, (f"skipped {form.skipped}",) if form.skipped else ())
+    return _one_spelling(read) if form.layout == "sequences" and not alphabet else read
 
 
 def layout_for(alphabet: Alphabet) -> str | None:
@@ -241,12 +298,16 @@ def layout_for(alphabet: Alphabet) -> str | None:
 
 @lru_cache(maxsize=4)
 def _spellings(alphabet: Alphabet) -> dict[str, Any]:
-    return {spell(str(symbol)): symbol for spell in (layouts.plain, str) for symbol in alphabet}
+    return {spell(str(symbol)): symbol for spell in (spellings.plain, str) for symbol in alphabet}
 
 
 def conform(symbols: Sequence[Any], alphabet: Alphabet) -> tuple[Sequence[Any], int]:
     """Symbols read from a file as the alphabet spells them, and how many it lacks. Those become missing steps."""
     if isinstance(symbols, str) and alphabet == text.LETTERS:
         return symbols, 0
-    conformed = list(map(_spellings(alphabet).get, symbols))
+    spelled = _spellings(alphabet)
+    if len(alphabet) <= spellings.FEW and (strange := set(symbols).difference(spelled, [None])):
+        keyed = {spellings.symbol_key(spelling): symbol for spelling, symbol in spelled.items()}
+        spelled = spelled | {slip: keyed.get(spellings.symbol_key(slip)) for slip in strange}
+    conformed = list(map(spelled.get, symbols))
     return conformed, conformed.count(None) - (0 if isinstance(symbols, str) else symbols.count(None))

@@ -8,6 +8,7 @@
 For rows as they arrive, see `streams`.
 """
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,12 +16,13 @@ from functools import cached_property
 
 import numpy as np
 
-from inferlab.core.arrays import Floats, Ints
+from inferlab.core.arrays import Bools, Floats, Ints
 from inferlab.core.errors import InputError, require_memory, unknown
 from inferlab.core.io import files, matrices, records, sniffing
-from inferlab.core.io.cells import Spelling
+from inferlab.core.io.cells import Slices, Spelling
 from inferlab.core.io.files import Source
 from inferlab.core.io.reading import Reading
+from inferlab.core.io.wording import counted
 
 Column = Sequence[str] | Floats
 
@@ -54,7 +56,8 @@ class Table:
     @cached_property
     def numeric(self) -> tuple[str, ...]:
         """The columns of measurements: those of numbers, less row counters such as a year or an id."""
-        return tuple(name for name, kind in self.kinds.items() if kind == "number" and name not in self._counters)
+        counters = set(self._counters)
+        return tuple(name for name, kind in self.kinds.items() if kind == "number" and name not in counters)
 
     @cached_property
     def label(self) -> str | None:
@@ -68,19 +71,28 @@ class Table:
     def labels(self) -> list[str] | None:
         return None if self.label is None else self.text(self.label)
 
-    @property
-    def ends_in_total(self) -> str:
-        """The first cell of the last row, if it marks that row as a sum or mean of the others."""
-        first = self.cell(self.names[0], -1) if len(self) > 2 and len(self.names) > 1 else ""
-        return first if _SUMMARY.fullmatch(first) and self.text(self.names[0]).count(first) == 1 else ""
+    def match(self, name: str) -> str | None:
+        """The column of this name, in any case."""
+        if name in self._positions:
+            return name
+        alike = self._folded.get(" ".join(name.split()).casefold(), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def only(self, kept: Bools | slice) -> "Table":
+        """These rows."""
+        return replace(self, columns=[_rows_of(cells, kept) for cells in self.columns], lines=self.lines[kept])
+
+    def footer(self, first_kind: str) -> int:
+        """How many rows at the end are totals or footnotes, given what the first column holds."""
+        row = len(self) - 1
+        while row >= 0 and len(self.names) > 1 and self._closes(row, first_kind):
+            row -= 1
+        return len(self) - 1 - row
 
     def find(self, name: str) -> str:
         """The column that a user means by a name, in any case, or by a number from 1."""
-        if name in self.names:
-            return name
-        alike = [known for known in self.names if known.casefold() == " ".join(name.split()).casefold()]
-        if len(alike) == 1:
-            return alike[0]
+        if found := self.match(name):
+            return found
         if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
             return self.names[int(name) - 1]
         if not self.named:
@@ -93,14 +105,17 @@ class Table:
     def select(self, names: Sequence[str] | str | None = None) -> tuple[str, ...]:
         """The columns asked for, as a list or as "a,b"; if none are, all the measurements."""
         if isinstance(names, str):
-            names = [names] if names in self.names else [name for name in names.split(",") if name.strip()]
+            names = [names] if names in self._positions else [name for name in names.split(",") if name.strip()]
         if names:
             return tuple(map(self.find, names))
-        if not self.numeric and set(self.kinds.values()) == {"gap"}:
-            raise InputError(f"every cell of {self.source} is a missing value; check the file")
+        self.require_values()
         if not self.numeric:
             raise InputError(f"{self.source} has no column of numbers; check the file, or see --delimiter")
         return self.numeric
+
+    def require_values(self) -> None:
+        if set(self.kinds.values()) == {"gap"}:
+            raise InputError(f"every cell of {self.source} is a missing value; check the file")
 
     def numbers(self, names: Sequence[str] | str | None = None) -> Floats:
         """(rows, columns) for `select(names)`, with NaN for gaps. Any other cell is an error that names its line."""
@@ -145,17 +160,18 @@ class Table:
 
     def summary(self, used: Sequence[str], rows: int, gaps: int) -> str:
         """Like `describe`, with counts from a longer stream that began with this table."""
-        skipped = [name for name in self.names if name not in used and name != self.label]
-        parts = [f"{self.source}: {_count(rows, 'row')}", f"{_count(len(used), 'column')} used ({_some(used)})"]
+        taken = {*used, self.label}
+        skipped = [name for name in self.names if name not in taken]
+        parts = [f"{self.source}: {counted(rows, 'row')}", f"{counted(len(used), 'column')} used ({_some(used)})"]
         if self.label is not None and self.label not in used:
             parts.append(f"rows labelled by {self.label}")
         if skipped:
             parts.append(f"{len(skipped)} skipped ({_some(skipped)})")
-        parts.append(_count(gaps, "missing cell"))
+        parts.append(counted(gaps, "missing cell"))
         if self.spelling.decimal == ",":
             parts.append("decimal commas")
         if self.ignored:
-            parts.append(f"{_count(self.ignored, 'line')} of titles or notes ignored")
+            parts.append(f"{counted(self.ignored, 'line')} of titles or notes ignored")
         return ", ".join(parts)
 
     @cached_property
@@ -165,6 +181,21 @@ class Table:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self.names:
+            folded.setdefault(name.casefold(), []).append(name)
+        return folded
+
+    def _closes(self, row: int, first_kind: str) -> bool:
+        first, *others = (self.cell(name, row) for name in self.names)
+        if first_kind != "text":
+            return self.spelling.kind(first) == "text" and (bool(_SUMMARY.fullmatch(first)) or not any(others))
+        if _SUMMARY.fullmatch(first):
+            return row > 1 and self.text(self.names[0]).count(first) == 1
+        return row > 1 and not any(others) and ":" in first and _is_note(first, records.SPACES)
 
     @cached_property
     def _counters(self) -> list[str]:
@@ -191,8 +222,10 @@ class Table:
         return sum(map(self.spelling.is_gap, self.text(name)))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def _rows_of(column: Column, kept: Bools | slice) -> Column:
+    if isinstance(kept, slice) or isinstance(column, np.ndarray | Slices):
+        return column[kept]  # type: ignore[index]
+    return list(itertools.compress(column, kept))
 
 
 def _some(names: Sequence[str]) -> str:
@@ -214,6 +247,7 @@ def from_bytes(content: bytes, name: str, reading: Reading) -> Table:
     values, fields = matrices.matrix(content, name, reading.variable)
     if reading.transpose:
         values, fields = values.T, ()
+    sniffing.check_width(values.shape[1], name)
     names = sniffing.column_names(fields or [""] * values.shape[1])
     return Table(
         name, names, list(values.T), np.arange(1, len(values) + 1), bool(fields), Spelling(".", reading.missing)
@@ -240,8 +274,8 @@ def from_text(text: str, name: str, reading: Reading) -> Table:
     rows = found.splitter.split(text.split("\n", found.start)[-1], found.start + 1, problems.__setitem__)
     spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, reading)
     table = Table(name, found.names, rows.columns, rows.lines, found.named, spelling)
-    while len(table) > 2 and (table.ends_in_total or _ends_in_note(table)):
-        table = replace(table, columns=[cells[:-1] for cells in table.columns], lines=table.lines[:-1])
+    if len(table) > 2 and (footer := table.footer(spelling.column_kind(rows.columns[0]))):
+        table = table.only(slice(-footer))
     lines = text.split("\n") if problems else []
     for line, problem in problems.items():
         below = len(table) and line > table.lines[-1]
@@ -257,11 +291,3 @@ def _is_note(line: str, delimiter: str | None) -> bool:
     if delimiter is None or (delimiter != records.SPACES and re.search(rf"{re.escape(delimiter)}(?! [^\W\d])", line)):
         return False
     return bool(re.match(r"\W*[^\W\d]+:? +\S|\(\d+ rows?", line))
-
-
-def _ends_in_note(table: Table) -> bool:
-    """Whether the last row is only words under a column of dates or numbers, as a spreadsheet saves a footnote."""
-    first, *others = (table.cell(name, -1) for name in table.names)
-    if not others or any(others) or table.spelling.kind(first) != "text":
-        return False
-    return table.kinds[table.names[0]] != "text" or (_is_note(first, records.SPACES) and ":" in first)

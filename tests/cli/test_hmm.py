@@ -127,7 +127,7 @@ def test_denoise(cli):
         ("fit hmm . --states 2", "Is a directory"),
         ("fit hmm prose.txt", "--states"),
         ("fit hmm prose.txt --states two", "whole numbers"),
-        ("fit hmm prose.txt --states 1000000", "from 1 to 4096"),
+        ("fit hmm prose.txt --states 1000000", "from 1 to 4,096"),
         ("fit hmm prose.txt --states 2 --pseudocount -1", "pseudocount"),
         ("fit hmm prose.txt --states 2 --save days.txt", "--overwrite"),
         ("fit hmm prose.txt --states 2 --save no/m.json", "cannot write in no"),

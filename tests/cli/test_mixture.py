@@ -54,7 +54,7 @@ def test_score_decode_and_sample(cli):
         ("--columns name", "line 2"),
         ("--prior -1", "prior"),
         ("--prior 1e308", "prior"),
-        ("-k 1000000", "up to 4,096"),
+        ("-k 1000000", "from 1 to 4,096"),
         ("--floor .1 --min-variance 1", "not both"),
     ],
 )

@@ -72,6 +72,17 @@ def lines(rows, separator=" ", each="{}"):
         ("light rain,sun,sun\nlight rain\n", [["light rain", "sun", "sun"], ["light rain"]]),
         ('"a, b",c,c\nc,"a, b"\n', [["a, b", "c", "c"], ["c", "a, b"]]),
         ("DT NN , DT NN VB\nDT NN VB DT NN\n", [["DT", "NN", ",", "DT", "NN", "VB"], ["DT", "NN", "VB", "DT", "NN"]]),
+        ("```csv\n" + lines(ROWS, ",") + "```\n", ROWS),
+        ('"a\nb",c,c\nc,"a\tb"\n', [["a b", "c", "c"], ["c", "a b"]]),
+        ("\n".join([*SKY, "sun\tand hail", *SKY]), [[*SKY, "sun and hail", *SKY]]),
+        ("\n".join([*SKY, '"sun\nand hail"', *SKY]), [[*SKY, "sun and hail", *SKY]]),
+        ("\n".join([*SKY, "sun rain", *SKY]), [*([sky] for sky in SKY), ["sun", "rain"], *([sky] for sky in SKY)]),
+        ("light rain\nsun\n" * 10 + "sun\thail\n", [["light rain", "sun"] * 10 + ["sun hail"]]),
+        ("\n".join([*SKY, "RAIN", "Sun.", "\x1b[32mfog\x1b[0m", "sun\0"]), [[*SKY, "rain", "sun", "fog", "sun"]]),
+        ("Aa AA aa iii III\n" * 3, [["Aa", "AA", "aa", "iii", "III"]] * 3),
+        ("sky,date\n" + "".join(f"{sky},2020-01-0{day + 1}\n" for day, sky in enumerate(SKY)), [SKY]),
+        ("SEQUENCE,sky,remark\n" + lines(zip("aaaabbbb", SKY, ["seen"] * 8, strict=True), ","), [SKY[:4], SKY[4:]]),
+        ("sky\n" + "caf\u00e9\ncafe\u0301\nsun\n" * 3, [["caf\u00e9", "caf\u00e9", "sun"] * 3]),
         (lines(PAGES), PAGES.astype(str).tolist()),
         (lines(PAGES, each="/page/{}"), np.char.add("/page/", PAGES.astype(str)).tolist()),
     ],
@@ -97,6 +108,7 @@ def test_prose_in_any_shape_is_text(name):
         lines(PAGES[:, :2] + 20, ","),
         lines(PAGES[:, :1] * 37 + 1000),
         lines(PAGES[:, :3] / 7, ";").replace(".", ","),
+        "job,load\n" + lines(zip(["ls|wc", "cat", "top"] * 20, PAGES[:, 0] / 7, strict=True), ","),
         "low high\n" + lines(PAGES[:, :2] % 3),
         "town,sky\n" + lines(zip("abababab", SKY, strict=True), ","),
         lines(zip(SKY, PAGES[:, 0] / 7, strict=False), ","),
@@ -110,7 +122,7 @@ def test_measurements_and_records_are_tables(content):
 
 def test_what_is_skipped_is_reported_and_known_symbols_are_kept():
     content = "start\n" + "\n".join([*SKY, "NA"])
-    assert "skipped the first line as a heading" in symbols.from_text(content, "-", Reading()).describe()
+    assert "skipped the first line as a heading" in symbols.from_text(content, "-", Reading("sequences")).describe()
     known = Alphabet(["start", "sun", "rain", "fog", "NA"])
     assert symbols.from_text(content, "-", Reading(), "sequences", alphabet=known).sequences == [content.split()]
     assert read("a:b c:a\n", delimiter=":")[1] == [["a", "b c", "a"]]
@@ -123,8 +135,9 @@ def test_what_is_skipped_is_reported_and_known_symbols_are_kept():
         ">a\nACGT\n" + ">a long name\nACGT \nGG\n" * 50,
         "HTTHTHHTHT\n" + "HT  \nTTH\n" * 50,
         "a1 x y\na2 y x\na3 x x\n" + "a4 " + "x y " * 6000,
+        "x,y,y\ny,x,x\nx,x,y,y,x\n" + 'x,"two\nlines",y\n' * 50,
     ],
-    ids=["fasta", "padded", "named"],
+    ids=["fasta", "padded", "named", "quoted"],
 )
 def test_any_form_streams(content):
     pieces = [content[:21], *(content[at : at + 7] for at in range(21, len(content), 7))]
@@ -181,6 +194,21 @@ def test_a_table_is_not_scored_as_sequences():
     content = "town,sky\n" + lines(zip("abababab", SKY, strict=True), ",")
     with pytest.raises(InputError, match="looks like a table"):
         symbols.from_text(content, "-", Reading(), "sequences", alphabet=Alphabet.of(SKY))
+
+
+def test_a_table_gives_the_column_that_suits_the_model():
+    Path("t.csv").write_text("town,sky\n" + lines(zip("abababab", SKY, strict=True), ","))
+    for layout in ("sequences", "table"):
+        assert symbols.read("t.csv", Reading(), layout, alphabet=Alphabet.of(SKY)).sequences == [SKY]
+    with pytest.raises(InputError, match=r"\(town, sky\); keep just the column"):
+        symbols.read("t.csv", Reading())
+    with pytest.raises(InputError, match="measurements, not symbols"):
+        read("level\n" + lines(PAGES[:, :1] / 7))
+
+
+def test_a_model_takes_its_symbols_in_any_case():
+    assert symbols.conform(["RAIN", "Sun.", "hail", None], Alphabet.of(SKY)) == (["rain", "sun", None, None], 1)
+    assert symbols.conform(["Rain", "rain"], Alphabet(["rain", "Rain"])) == (["Rain", "rain"], 0)
 
 
 def test_text_in_the_course_form_is_unchanged():

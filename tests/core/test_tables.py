@@ -34,6 +34,8 @@ SAVED = {
     "money": CLEAN.replace("1200", "$1200").replace("-2.25", "(2.25)"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "total": CLEAN + "Total,2.25,1207\n",
+    "total, mean and a padded footnote": CLEAN + "Total,2.25,1207\nMean,0.75,603.5\nSource: the shop,,\n",
+    "a ledger's minus, wide digits": CLEAN.replace("-2.25", "2.25-").replace("1.5", "１．５"),
     "footnote": CLEAN + "Source: the shop\n",
     "joined files, reordered": CLEAN.replace("2024-01-03,3,7", "y,day,x\n7,2024-01-03,3"),
     "aligned": "day   x  y\n2024-01-01   1.5  1200\n2024-01-02 -2.25   NaN\n2024-01-03  3e0     7\n",
@@ -78,7 +80,7 @@ class Trickle(io.BytesIO):
 @pytest.mark.parametrize("form", [form for form in SAVED if isinstance(SAVED[form], str) and form != "decimal commas"])
 def test_a_line_at_a_time_gives_the_same(form):
     values, _ = streamed(streams.Stream("-", opened=Trickle(SAVED[form].encode())), ["x", "y"])
-    np.testing.assert_array_equal(values[:3], VALUES)
+    np.testing.assert_array_equal(values, VALUES)
 
 
 @pytest.mark.parametrize(
@@ -249,6 +251,15 @@ def test_a_row_comes_as_soon_as_it_is_written():
         assert next(blocks).label(0) == "09:01"
         os.close(writer)
         assert list(blocks) == []
+
+
+def test_words_under_the_expected_header_come_at_once():
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb") as pipe:
+        os.write(writer, b"sky\nsun\n")
+        table, rows = next(streams.Stream("-", opened=pipe, expected="sky").parts(()))
+        assert (table.text("sky"), rows.tolist()) == (["sun"], [1])
+        os.close(writer)
 
 
 def test_following_through_growth_rotation_and_truncation(saved):

@@ -85,10 +85,7 @@ def command(watch: Watch, train: str | None, model: str | None, **how: Any) -> N
             yield _alarm(detector, index, block.values[index], shown, "column " * unnamed)
 
     def closing() -> str:
-        rows = watch.stream.rows - watch.stream.malformed
-        if not rows:
-            raise InputError(f"no row of {watch.stream.name} could be read; correct the lines named above")
-        return f"{watch.alarms / rows:.2%} of the rows"
+        return f"{watch.alarms / (watch.stream.rows - watch.stream.malformed):.2%} of the rows"
 
     if not watch.live:
         watch.run(names, detect, "anomaly", {}, closing=closing)

@@ -58,8 +58,8 @@ class _Recipe:
         found = tabular.within(found, table)
         used = found.columns.used
         rows = Rows(table, used, features.matrix(table, used, self.features), found.sequence)
-        roles = [name for name in table.names if name in (self.labels, found.sequence)]
-        tabular.announced(dataclasses.replace(rows, names=(*roles, *used)))
+        labels = [name for name in table.names if name == self.labels]
+        tabular.announced(dataclasses.replace(rows, names=(*labels, *used)))
         return rows
 
     def known(self, table: Table, model: crf.CRF) -> Array:
@@ -85,15 +85,17 @@ def _tables(file: str, reading: Reading) -> list[Table]:
 
 
 def _recipe(table: Table, columns: str | None, sequence: str | None, labels: str | None) -> _Recipe:
-    usual = {name.lower(): name for name in table.names}
-    if labels is None and LABEL not in usual:
+    if labels is None and not table.match(LABEL):
         raise InputError(f"say which column of {table.source} holds the labels, as in --labels {table.names[-1]}")
     labels = table.find(labels or LABEL)
-    sequence = table.find(sequence) if sequence else usual.get(observations.SEQUENCE)
+    sequence = table.find(sequence) if sequence else table.match(observations.SEQUENCE)
     texts = [name for name, kind in table.kinds.items() if kind == "text" and name != table.label]
-    default = tuple(name for name in table.names if name in {*table.numeric, *texts} - {labels, sequence})
+    usable = {*table.numeric, *texts} - {labels, sequence}
+    default = tuple(name for name in table.names if name in usable)
     used = table.select(columns) if columns else default
-    if not used or len({*used, labels, sequence}) < len(used) + 2:
+    if not used:
+        raise InputError(f"{table.source} has no column of features beside its labels; name some with --columns")
+    if len({*used, labels, sequence}) < len(used) + 2:
         raise InputError("name the features in --columns, each once, and apart from --labels and --sequence")
     selection = Selection(Columns(used, table.names, table.named), False, sequence)
     return _Recipe(selection, [Feature.of(table, name) for name in used], labels)
@@ -166,7 +168,8 @@ def command(
     table, *others = _tables(file, reading)
     held = _tables(test, reading)[-1:] if test else others
     recipe = _recipe(table, columns, sequence, labels)
-    rows, known = recipe.rows(table), observations.complete(table, recipe.labels, "label")
+    rows = recipe.rows(table)
+    known = observations.one_spelling(observations.complete(table, recipe.labels, "label"), output.note)
     tested = recipe.rows(held[0]) if held else None
     with output.progress() as update:
         for fit in crf.fit_steps(rows.split(rows.values), rows.split(known), **how):

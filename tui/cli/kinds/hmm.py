@@ -10,7 +10,7 @@ import numpy as np
 from inferlab.core import em
 from inferlab.core.emissions import Gaussian
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, matrices, models, observations, symbols, tables
+from inferlab.core.io import files, models, observations, symbols, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.reading import Reading
 from inferlab.core.sequences import baum_welch, hmm
@@ -114,20 +114,16 @@ def _takes_table(saved: Saved, reading: Reading) -> bool:
 def _read(
     file: str, test: str | None, reading: Reading, start: Saved | None, chosen: dict[str, Any], gaussian: dict[str, Any]
 ) -> _Training:
-    content, name = files.read_bytes(file), files.name_of(file)
     asked = [f"--{option.replace('_', '-')}" for option, value in (chosen | gaussian).items() if value is not None]
     if asked and reading.layout not in (None, "table"):
         raise InputError(f"{asked[0].replace('known', 'labels')} is for tables; leave it out, or leave out --as")
-    table = asked or reading.layout == "table" or reading.transpose or (start and _takes_table(start, reading))
-    if not (table or matrices.is_binary(content)):
-        text = files.decode(content, file, reading.encoding)
-        layout = reading.layout or (hmm_symbols.layout_of(start) if start else None)
-        if layout or symbols.layout_of(text, file, reading.delimiter) != "table":
-            alphabet = start.model.emission.alphabet if start else None
-            return _symbols(
-                symbols.from_text(text, file, reading, layout, alphabet=alphabet), file, test, reading, start
-            )
-    return _table(tables.from_bytes(content, name, reading), test, reading, start, chosen, gaussian)
+    if asked or (start and _takes_table(start, reading)):
+        return _table(tables.read(file, reading), test, reading, start, chosen, gaussian)
+    layout, alphabet = (hmm_symbols.layout_of(start), start.model.emission.alphabet) if start else (None, None)
+    found = symbols.load(file, reading, layout, alphabet=alphabet)
+    if isinstance(found, symbols.Symbols):
+        return _symbols(found, file, test, reading, start)
+    return _table(found, test, reading, start, chosen, gaussian)
 
 
 def _symbols(read: symbols.Symbols, file: str, test: str | None, reading: Reading, start: Saved | None) -> _Training:
@@ -165,9 +161,8 @@ def _table(
     )
     if selection.symbols and gaussian:
         raise InputError(f"--{next(iter(gaussian)).replace('_', '-')} does not apply to symbols; leave it out")
-    rows = tabular.announced(selection.rows(table))
-    if rows.newest_first:
-        output.note(f"{table.label} runs from newest to oldest, and rows are taken in that order; sort them first")
+    rows = tabular.to_learn_from(table, selection)
+    labels = observations.complete(table, table.find(known), "state") if known else None
     held = tabular.read(test, reading, selection) if test else None
     if not (start or selection.symbols):
         gaussian = gaussian | {"emission": "gaussian", "columns": rows.names if table.named else None}
@@ -176,7 +171,7 @@ def _table(
         gaussian,
         selection.to_json(),
         (lambda model: hmm_tables.sequences(held, model)[0]) if held else None,
-        rows.split(observations.complete(table, table.find(known), "state")) if known else None,
+        None if labels is None else rows.split(observations.one_spelling(labels, output.note)),
     )
 
 

@@ -33,7 +33,7 @@ def sequences(rows: Rows, model: hmm.HMM) -> tuple[list[Array], int]:
     count = model.emission.observed(model.emission.encode(rows.values))
     if unseen:
         hmm_symbols.note_unseen(unseen, count, rows.table.source)
-    return rows.split(rows.values), tabular.require_observations(count, rows)
+    return rows.split(rows.values), count
 
 
 def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from inferlab.core.arrays import log
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, matrices, models, observations, symbols, tables
+from inferlab.core.io import files, models, observations, symbols, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.observations import Rows, Selection
@@ -33,19 +33,14 @@ def _training(
     file: str, reading: Reading, columns: str | None, sequence: str | None
 ) -> tuple[symbols.Symbols, dict[str, Any]]:
     """The sequences, and how they were read."""
-    content, name = files.read_bytes(file), files.name_of(file)
     if (columns or sequence) and reading.layout not in (None, "table"):
         raise InputError("--columns and --sequence are for tables; leave them out, or leave out --as")
-    if not (columns or sequence or reading.transpose or matrices.is_binary(content)):
-        text = files.decode(content, file, reading.encoding)
-        if (reading.layout or symbols.layout_of(text, file, reading.delimiter)) != "table":
-            read = symbols.from_text(text, file, reading, prose="words")
-            output.note(f"Read {name}: {read.describe()}.")
-            return read, {"as": read.layout}
-    table = tables.from_bytes(content, name, reading)
-    sequence = sequence or observations.usual_sequence(table, columns)
-    selection = observations.choose(table, columns, sequence, emission="categorical", note=output.note)
-    return _from_rows(tabular.announced(selection.rows(table))), selection.to_json()
+    found = tables.read(file, reading) if columns or sequence else symbols.load(file, reading, prose="words")
+    if isinstance(found, symbols.Symbols):
+        output.note(f"Read {files.name_of(file)}: {found.describe()}.")
+        return found, {"as": found.layout}
+    selection = observations.symbol_column(found, columns, sequence, output.note)
+    return _from_rows(tabular.to_learn_from(found, selection)), selection.to_json()
 
 
 def _selection(saved: Saved) -> Selection:

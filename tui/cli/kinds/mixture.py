@@ -54,7 +54,9 @@ def command(
         names = rows.names if table.named else None
         fits = mixture.sweep(rows.values, sizes, columns=names, progress=progress, **gaussian, **how)
     best = mixture.best(fits).model
-    tests = [(fit.model.log_likelihood(held.values), _observed(best, held)) for fit in fits] if held else []
+    tests = (
+        [(fit.model.log_likelihood(held.values), best.emission.observed(held.values)) for fit in fits] if held else []
+    )
     if save:
         models.save(best, save, selection.to_json(), overwrite)
         output.note(f"Saved the model with {best.components} component{'s' * (best.components > 1)} as {save}.")
@@ -68,16 +70,12 @@ def command(
         output.note("The largest size won; try larger ones with --components.")
 
 
-def _observed(model: Mixture, rows: observations.Rows) -> int:
-    return tabular.require_observations(model.emission.observed(rows.values), rows)
-
-
 def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: bool) -> None:
     model: Mixture = saved.model
     if per == "sequence":
         raise InputError("a mixture scores each row alone; use --per step")
     rows = tabular.read(file, reading, tabular.selection_of(saved))
-    scores, count = model.log_density(rows.values), _observed(model, rows)
+    scores, count = model.log_density(rows.values), model.emission.observed(rows.values)
     if per:
         given = tabular.identified(rows, rows.table.label)
         output.print_rows([tabular.beside(given, {"log_likelihood": scores})], as_json)

@@ -160,9 +160,8 @@ def _summary(detector: Detector, blocks: Iterator[Block]) -> dict[str, Any]:
     totals = np.zeros(4)
     for block in blocks:
         scores = detector.score(block.values)
-        totals += len(block), scores.alarm.sum(), scores.residual.sum(), scores.inside.sum()
-    if not totals[0]:
-        raise InputError("no row could be read; correct the lines named above")
+        observed = (~np.isnan(block.values)).any(axis=1).sum()
+        totals += observed, scores.alarm.sum(), scores.residual.sum(), scores.inside.sum()
     _, rate, residual, inside = (totals / totals[0]).tolist()
     counts = {"observations": int(totals[0]), "alarms": int(totals[1])}
     return counts | {"alarm_rate": rate, "mean_residual": residual, "mean_inside": inside}

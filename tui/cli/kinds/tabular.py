@@ -1,13 +1,14 @@
 """What the commands for HMMs and mixtures share when their file is a table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
 import numpy as np
 
 from inferlab.core import em
-from inferlab.core.arrays import Array, Floats
+from inferlab.core.arrays import Array, Floats, Ints
 from inferlab.core.emissions.gaussian import COVARIANCES, Gaussian
 from inferlab.core.errors import InputError
 from inferlab.core.io import observations, tables
@@ -15,6 +16,7 @@ from inferlab.core.io.models import Saved
 from inferlab.core.io.observations import Rows, Selection
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.streams import Stream
+from inferlab.core.io.wording import listed
 from inferlab.tui.cli import options, output
 from inferlab.tui.figures import number
 
@@ -67,7 +69,17 @@ def read(file: str, reading: Reading, selection: Selection) -> Rows:
 
 def announced(rows: Rows) -> Rows:
     output.note(f"Read {rows.describe()}.")
+    if all(rows.table.kinds[name] == "gap" for name in rows.names):
+        raise InputError(f"{rows.table.source} has only missing values in {listed(rows.titles, 6)}; check the file")
     return rows
+
+
+def to_learn_from(table: tables.Table, selection: Selection) -> Rows:
+    """A training table's steps, in which each symbol has one spelling."""
+    rows = announced(selection.rows(table))
+    if rows.newest_first:
+        output.note(f"{table.label} runs from newest to oldest, and rows are taken in that order; sort them first")
+    return replace(rows, values=observations.one_spelling(rows.values, output.note)) if selection.symbols else rows
 
 
 def parts(file: str, reading: Reading, selection: Selection, streaming: bool) -> Iterator[tuple[Rows, dict[str, Any]]]:
@@ -76,15 +88,14 @@ def parts(file: str, reading: Reading, selection: Selection, streaming: bool) ->
         rows = read(file, reading, selection)
         yield rows, identified(rows, rows.table.label)
         return
-    stream, before = Stream(file, reading, report=output.note), 0
+    stream = Stream(file, reading, report=output.note, expected=selection.columns.used[0])
     found = within(selection, stream.head)
-    for table in stream.parts():
+    for table, numbers in stream.parts(() if found.symbols else found.columns.used):
         rows = found.rows(table)
-        yield rows, identified(rows, stream.head.label, before)
-        before += len(table)
+        yield rows, identified(rows, stream.head.label, numbers)
 
 
-def identified(rows: Rows, label: str | None, before: int = 0) -> dict[str, Any]:
+def identified(rows: Rows, label: str | None, numbers: Ints | None = None) -> dict[str, Any]:
     """The input's date or id (or else the row's number), its sequence, and its observations."""
     table = rows.table
     if label is None:  # a repeating date or id, as in a table of several sequences, still says which row this is
@@ -92,7 +103,8 @@ def identified(rows: Rows, label: str | None, before: int = 0) -> dict[str, Any]
             (name for name in table.names if name.lower() in observations.LABELS and name not in rows.names), None
         )
     kept = [name for name in (label, rows.sequence) if name and name not in rows.names]
-    numbered = {} if label in kept or "row" in (*kept, *rows.names) else {"row": before + 1 + np.arange(len(table))}
+    numbers = 1 + np.arange(len(table)) if numbers is None else numbers
+    numbered = {} if label in kept or "row" in (*kept, *rows.names) else {"row": numbers}
     seen = dict(zip(rows.names, rows.values.reshape(len(table), -1).T, strict=True))
     return numbered | {name: table.text(name) for name in kept} | seen
 
@@ -107,12 +119,6 @@ def decoded(noun: str, names: Sequence[Any], path: Array, probabilities: Floats 
     if probabilities is not None:
         columns |= {f"p_{name}": column for name, column in zip(names, probabilities.T, strict=True)}
     return columns
-
-
-def require_observations(count: int, rows: Rows) -> int:
-    if not count:
-        raise InputError(f"{rows.table.source} has no value in the model's columns; check the file")
-    return count
 
 
 def print_samples(selection: Selection, samples: Iterator[Array], parted: bool) -> None:
