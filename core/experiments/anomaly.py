@@ -19,6 +19,7 @@ from inferlab.core.io import models, monitored, plant, tables
 
 UPDATES = ("frozen", "replace", "accumulate")
 PAGE = 336  # rows on show at once: a third of a week
+SIZES = (1, 2, 3, 4, 6, 8, 12, 20)  # the values of k that are compared
 _PARTS = 4  # a lone file is cut into this many periods
 _FITTING = ("components", "scaling", "robust", "centre", "clean", "seed")  # the settings that a fit depends on
 
@@ -222,11 +223,14 @@ class Watching(Run[Settings, int]):
             )
         return self._tuned[period, settings]
 
+    def _training_rows(self, sources: range, settings: Settings) -> Floats:
+        periods = [self.data.periods[place] for place in sources]
+        return np.concatenate([one.values[one.normal] if settings.clean else one.values for one in periods])
+
     def _fit(self, sources: range, settings: Settings) -> Detector:
         key = sources, *(getattr(settings, name) for name in _FITTING)
         if key not in self._fits:
-            periods = [self.data.periods[place] for place in sources]
-            x = np.concatenate([one.values[one.normal] if settings.clean else one.values for one in periods])
+            x, name = self._training_rows(sources, settings), self.data.periods[sources[-1]].name
             try:
                 self._fits[key] = subspace_fit.fit(
                     x,
@@ -235,10 +239,10 @@ class Watching(Run[Settings, int]):
                     robust=settings.robust,
                     centre=settings.centre,
                     seed=settings.seed,
-                    progress=lambda message: self.progress(f"Learning from {periods[-1].name}"),
+                    progress=lambda message: self.progress(f"Learning from {name}"),
                 )
             except InputError as error:
-                raise InputError(f"{periods[-1].name}: {error}") from None
+                raise InputError(f"{name}: {error}") from None
         return self._fits[key]
 
     def outcome(self, **changes: Any) -> Outcome:
@@ -293,3 +297,46 @@ class Study(Watching):
 
     def waiting(self, state: int) -> bool:
         return False
+
+    def over_limit(self) -> tuple[Floats, Floats]:
+        """Q over its limit when watched alone: for the rows that taught each model, and the normal ones it judged."""
+        taught, judged = [np.empty(0)], []
+        for place in self.watched:
+            detector, period = self.detector(place, inside=False), self.data.periods[place]
+            judged.append(detector.score(period.values[period.normal]).residual / detector.residual_limit)
+            if not self.data.model:
+                rows = self._training_rows(self.sources(place, self.settings.update), self.settings)
+                taught.append(detector.score(rows).residual / detector.residual_limit)
+        return np.concatenate(taught), np.concatenate(judged)
+
+
+class Sweep(Study):
+    """Each step judges the periods with one more of the `sizes`, which takes a fit for every period."""
+
+    def sizes(self) -> list[int]:
+        size = self.detector(0).pca.size
+        if self.data.model:
+            return [size]
+        most = min(self.detector(period).pca.rank for period in self.watched)
+        return sorted({one for one in (*SIZES, size) if 0 < one < most})
+
+    def changes(self, size: int) -> dict[str, Any]:
+        """To the settings, for this k."""
+        return {} if self.data.model else {"components": size}
+
+    def advance(self, state: int, steps: int) -> int:
+        sizes = [] if self.inputs.live else self.sizes()
+        for size in sizes[state : state + steps]:
+            self.outcome(**self.changes(size))
+        return min(state + steps, len(sizes))
+
+    def finished(self, state: int) -> bool:
+        return bool(self.inputs.live) or state >= len(self.sizes())
+
+    def retuned(self, settings: Settings, state: int) -> tuple[Self, int]:
+        """Starts again if the fits so far no longer apply."""
+        refitted = [name for name in (*_FITTING, "update") if getattr(settings, name) != getattr(self.settings, name)]
+        run, was_finished = super().retuned(settings, state)[0], self.finished(state)
+        if set(refitted) - {"components"}:
+            return run, 0
+        return run, run.advance(0, len(run.sizes())) if was_finished else state

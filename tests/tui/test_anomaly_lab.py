@@ -52,6 +52,24 @@ def test_the_studies_and_their_keys():
         check_explanation(bench.session, ("T² limit", 1, limit, True))
 
 
+def test_the_scree_plot_shows_at_once_and_each_step_tries_another_k():
+    bench = Bench("anomaly", view="scree", size=(120, 36), paused=True)
+    run = bench.session.track.run
+    found = [f"{run.outcome(components=size).detected:.1%}" for size in (1, 2)]
+    assert "scree plot" in bench.text and found[0] not in bench.text
+    assert found[0] in bench.press("n") and found[1] not in bench.text and found[1] in bench.press("n")
+    assert found[1] in bench.press("m", *"m" * (len(LIMITS) - 1))
+    bench.session.set({"scaling": "standard"})
+    assert bench.session.track.position == 0
+
+
+def test_new_rows_score_higher_than_those_that_taught_the_model():
+    bench = Bench("anomaly", view="limits", values={"limit": "gaussian"}, size=(120, 36))
+    taught, judged = bench.session.track.run.over_limit()
+    assert np.mean(judged > 1) == bench.session.values()["by_limit"]["gaussian"] > 2 * np.mean(taught > 1)
+    assert "training rows" in bench.text and "At other limits" in bench.press("4")
+
+
 def test_the_printed_limit_alarms_on_nearly_everything():
     values = {"preset": "syllabus", "components": 2, "centre": True, "update": "frozen"}
     found = Bench("anomaly", values=values, view="roc").session.values()

@@ -1,14 +1,15 @@
 """The `anomaly` lab: a PCA subspace detector on network traffic, a chemical plant, or the user's tables."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from inferlab.core.detection import limits
 from inferlab.core.detection.subspace import LIMITS
 from inferlab.core.errors import InputError
-from inferlab.core.experiments.anomaly import UPDATES, Settings, Study, Watching
+from inferlab.core.experiments.anomaly import UPDATES, Settings, Study, Sweep, Watching
 from inferlab.tui.figures import Grid, Pane, Section
-from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
+from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Scene, Timeline, View
 from inferlab.tui.labs.anomaly import stream, studies
 from inferlab.tui.labs.anomaly.explain import explain
 from inferlab.tui.labs.anomaly.studies import percent
@@ -26,7 +27,7 @@ SYLLABUS = {
 }
 
 
-def _model_values(at: stream.At, period: int) -> dict[str, Any]:
+def _model_values(at: Scene[Any, int], period: int) -> dict[str, Any]:
     detector = at.run.detector(period)
     return {
         "k": detector.pca.size,
@@ -135,12 +136,13 @@ def _report(session: Session) -> Iterator[Section]:
     at = session.finish("scree")
     end, model = session.finish("stream"), at.run.detector(0).pca
     false, normal, true, abnormal = stream.tally(end)
-    found = f", and {true:,} of {abnormal:,} abnormal rows" * bool(abnormal)
+    counted = f"{false:,} of {normal:,} rows alarmed"
+    if abnormal:
+        counted = f"{false:,} of {normal:,} normal rows alarmed, and {true:,} of {abnormal:,} abnormal rows"
     yield session.section(
         "stream",
         f"{' '.join(at.run.notes)} {at.run.data.title}: {len(at.run.data.names)} {at.run.data.noun}s. In the watched "
-        f"periods {false:,} of {normal:,} {'normal ' * bool(abnormal)}rows alarmed{found}. The figures show the last "
-        "rows.".lstrip(),
+        f"periods {counted}. The figures show the last rows.".lstrip(),
     )
     yield session.section(
         "scree",
@@ -173,8 +175,8 @@ def _report(session: Session) -> Iterator[Section]:
         yield _repairs(at)
 
 
-def _actions(*labelled: str) -> list[Action]:
-    """The keys that both timelines have. Those named get a place in the footer."""
+def _actions(**labels: str) -> list[Action]:
+    """The keys that both timelines have. Those with a label get a place in the footer."""
     keys = (
         ("stricter", "<", "Ask for fewer false alarms", lambda at: _rate(at, higher=False)),
         ("looser", ">", "Allow more false alarms", lambda at: _rate(at, higher=True)),
@@ -183,8 +185,7 @@ def _actions(*labelled: str) -> list[Action]:
         ("limit", "m", "Use the next kind of limit", lambda at: _cycle(at, "limit", LIMITS)),
         ("update", "u", "Use the next way of updating", lambda at: _cycle(at, "update", UPDATES)),
     )
-    labels = {"fewer": "k-1", "more": "k+1"}
-    return [Action(name, key, labels.get(name, name) * (name in labelled), text, act) for name, key, text, act in keys]
+    return [Action(name, key, labels.get(name, ""), text, act) for name, key, text, act in keys]
 
 
 STREAM = Timeline(
@@ -201,15 +202,16 @@ STUDY = Timeline(
     "",
     values=_study_values,
     explain=explain,
-    actions=_actions("stricter", "looser", "fewer", "more", "limit"),
+    actions=_actions(stricter="stricter", looser="looser", fewer="k-1", more="k+1", limit="limit", update="update"),
 )
+SWEEP = dataclasses.replace(STUDY, run=Sweep, unit="step", speeds=(1, 3, 10, FLAT_OUT), speed=FLAT_OUT)
 
 LAB = Lab(
     "anomaly",
     Settings(),
     (
         View("stream", "Watching the stream", STREAM, stream.draw, stream.caption),
-        View("scree", "Choosing k", STUDY, studies.scree, studies.scree_caption),
+        View("scree", "Choosing k", SWEEP, studies.scree, studies.scree_caption),
         View(
             "limits",
             "False alarms, asked for and measured",

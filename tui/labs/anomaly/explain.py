@@ -59,11 +59,13 @@ def _of_row(at: At, page: Page, what: str, index: int, column: int = 0) -> Expla
                 return Explanation(
                     "share", value, "Columns that were constant in training, and moved, share the alarm."
                 )
-            expected = f", where the others predict {blame.expected[column]:.4g}" * (column in blame.leaders)
+            expected = f", where the others predict {blame.expected[column]:.4g}" if column in blame.leaders else ""
             meaning = f"{name} is {row[column]:.4g}{expected}. d is its departure from normal, in standard deviations."
             parts = [Term(f"d[{name}]", departures[column]), "^2 / ", Term("Σ d²", (departures**2).sum())]
             return Explanation("share", value, meaning, "share = d[j]² / Σ d²", parts)
-    pairs = [(q, detector.residual_limit), *[(inside, detector.inside_limit)] * detector.watches_inside]
+    pairs = [(q, detector.residual_limit)]
+    if detector.watches_inside:
+        pairs.append((inside, detector.inside_limit))
     tests: Sequence[list[str | Term]] = [
         [
             score,
@@ -88,7 +90,7 @@ def _limit(detector: Detector, period: int, of_residual: bool) -> Explanation:
     name, value = ("Q limit", detector.residual_limit) if of_residual else ("T² limit", detector.inside_limit)
     rate, c = f"{100 * detector.rate_each:g}%", Term("c", limits.normal_quantile(detector.rate_each))
     if detector.limit == "held-out":
-        halved = " Q and T² each get half of the rate." * detector.watches_inside
+        halved = " Q and T² each get half of the rate." if detector.watches_inside else ""
         meaning = (
             f"Each fifth of the {detector.rows:,} training rows was scored by a model of the other four. "
             f"{rate} of such scores are above this.{halved}"
@@ -113,9 +115,9 @@ def _limit(detector: Detector, period: int, of_residual: bool) -> Explanation:
     sign: list[str | Term] = ["abs(", h0, ")"] if printed else [h0]
     parts = [first, " × (", c, " × ", *sign, " × sqrt(2 × ", second, ") / ", first, " + 1 + ", second, " × ", h0]
     parts += [" × (", h0, " - 1) / ", first, "^2)^(1 / ", h0, ")"]
-    meaning = "It takes Q^h0 to be normal. φp adds up the left-over variances to the power p." + (
-        " Losing the sign of h0 picks the wrong tail." * (printed and h0.value < 0)
-    )
+    meaning = "It takes Q^h0 to be normal. φp adds up the left-over variances to the power p."
+    if printed and h0.value < 0:
+        meaning += " Losing the sign of h0 picks the wrong tail."
     formula = f"φ1 (c {'|h0|' if printed else 'h0'} √(2 φ2) / φ1 + 1 + φ2 h0 (h0 - 1) / φ1²)^(1/h0)"
     return Explanation(name, value, meaning, formula, parts)
 

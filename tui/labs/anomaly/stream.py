@@ -28,16 +28,16 @@ def _rows(at: At, page: Page) -> tuple[Floats, tuple[float, float]]:
 def _where(at: At, page: Page) -> str:
     if at.run.inputs.live:
         return f"Live: {at.run.inputs.live.stream.name}"
-    training = " (training)" * (page.period not in at.run.watched)
+    training = "" if page.period in at.run.watched else " (training)"
     return f"{at.run.data.title}, {at.run.data.periods[page.period].name}{training}"
 
 
 def _scores(at: At, page: Page) -> Pane:
     x, span = _rows(at, page)
     residual, inside = (np.clip(ratio, *_RANGE) for ratio in ratios(page))
-    series = [Series(x, inside, "T²", role="dim")] * page.detector.watches_inside + [
-        Series(x, residual, "Q", role="s0")
-    ]
+    series = [Series(x, residual, "Q", role="s0")]
+    if page.detector.watches_inside:
+        series.insert(0, Series(x, inside, "T²", role="dim"))
     if page.abnormal is not None:
         truth = x[page.abnormal]
         series.append(Series(truth, truth * 0 + _RANGE[0], "true anomaly", kind="points", role="warn", marker="x"))
@@ -78,7 +78,7 @@ def _list(at: At, page: Page) -> Pane:
         return [at.run.place(page.start + place), score, *truth]
 
     rows = [row(place) for place in _alarms(page)]
-    header = ["row", "×limit", *["truth"] * (page.abnormal is not None)]
+    header = ["row", "×limit"] if page.abnormal is None else ["row", "×limit", "truth"]
     return Pane("alarms", "Alarms", Grid(header, rows) if rows else Text(["None on this page so far."]), size=18)
 
 
@@ -86,7 +86,7 @@ def _now(at: At, page: Page) -> Pane:
     detector, index = page.detector, at.state - 1
 
     def row(name: str, score: float, limit: float) -> list[Any]:
-        role = "bad bold" * bool(score > limit)
+        role = "bad bold" if score > limit else ""
         return [
             name,
             Cell(score, number(score, 3), role, (name, index)),
@@ -94,7 +94,8 @@ def _now(at: At, page: Page) -> Pane:
         ]
 
     rows = [row("Q", page.scores.residual[-1], detector.residual_limit)]
-    rows += [row("T²", page.scores.inside[-1], detector.inside_limit)] * detector.watches_inside
+    if detector.watches_inside:
+        rows.append(row("T²", page.scores.inside[-1], detector.inside_limit))
     rows += [["k", detector.pca.size, None], ["rate", f"{100 * detector.false_alarm_rate:g}%", None]]
     width = max(sum(max(len(row[column].shown) for row in rows[:-2]) for column in (1, 2)) + 6, 17)
     return Pane("now", f"Row {at.run.place(index):,}", Grid(["", "score", "limit"], rows), size=width, cursor=(0, 1))
@@ -109,7 +110,7 @@ def _blame(at: At, page: Page) -> Pane:
 
     def cell(column: int) -> Cell:
         way = "↑" if page.values[place, column] > blame.expected[column] else "↓"
-        text = f"{way * (column in blame.leaders)}{blame.shares[column]:.0%}"
+        text = f"{way if column in blame.leaders else ''}{blame.shares[column]:.0%}"
         return Cell(blame.shares[column], text, "bad" if column in blame.leaders else "dim", ("share", index, column))
 
     bars = Bars([data.names[column] for column in order], [cell(column) for column in order], high=blame.shares.max())
@@ -135,7 +136,9 @@ def _traffic(at: At, page: Page) -> Pane:
 def draw(at: At) -> Layout:
     page = at.run.page(at.state)
     below = Row(_now(at, page), _list(at, page), _blame(at, page), size=5 if at.height < 28 else 7)
-    return Column(_scores(at, page), *[_traffic(at, page)] * (at.height >= 28), below)
+    if at.height < 28:
+        return Column(_scores(at, page), below)
+    return Column(_scores(at, page), _traffic(at, page), below)
 
 
 def tally(at: At) -> tuple[int, int, int, int]:
@@ -151,7 +154,7 @@ def tally(at: At) -> tuple[int, int, int, int]:
 def caption(at: At) -> str:
     run, page = at.run, at.run.page(at.state)
     size, asked = page.detector.pca.size, f"{100 * run.settings.false_alarm_rate:g}%"
-    shape = f"{len(run.data.names)} {run.data.noun}s mostly move in {size} pattern{'s' * (size != 1)}."
+    shape = f"{len(run.data.names)} {run.data.noun}s mostly move in {size} {'pattern' if size == 1 else 'patterns'}."
     if run.inputs.live:
         return f"{shape} Q is how far a row strays from them, and above the dashed line is an alarm."
     if page.period not in run.watched:
@@ -159,7 +162,7 @@ def caption(at: At) -> str:
     false, normal, true, abnormal = tally(at)
     if run.data.periods[page.period].abnormal is None:
         return f"{shape} So far {false:,} of {normal:,} rows have alarmed, where {asked} may by chance."
-    found = f", and {true:,} of {abnormal:,} abnormal rows did" * bool(abnormal)
+    found = f", and {true:,} of {abnormal:,} abnormal rows did" if abnormal else ""
     return (
         f"So far {false / max(normal, 1):.1%} of normal rows alarmed ({asked} was asked for){found}. "
         f"Tab to an alarm to see the {run.data.noun}s to blame."
@@ -175,4 +178,4 @@ def next_alarm(at: At) -> Change:
         alarms = page.start + np.flatnonzero(page.scores.alarm)
         if len(later := alarms[alarms >= at.state]):
             return Change(state=int(later[0]) + 1, play=False)
-    raise InputError("no later row alarms" + " yet" * at.run.waiting(rows))
+    raise InputError("no later row alarms yet" if at.run.waiting(rows) else "no later row alarms")

@@ -8,7 +8,7 @@ import numpy as np
 
 from inferlab.core.detection import limits, roc
 from inferlab.core.detection.subspace import LIMITS
-from inferlab.core.experiments.anomaly import UPDATES, Outcome, Watching, share
+from inferlab.core.experiments.anomaly import UPDATES, Outcome, Study, Sweep, share
 from inferlab.tui.figures import (
     Cell,
     Chart,
@@ -26,9 +26,16 @@ from inferlab.tui.figures import (
 )
 from inferlab.tui.lab import Scene
 
-At = Scene[Watching, int]
+At = Scene[Study, int]
+AtSize = Scene[Sweep, int]
 RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
-_SIZES = (1, 2, 3, 4, 6, 8, 12, 20)
+_ASSUMED = {
+    "held-out": "nothing about Q",
+    "gaussian": "Gaussian rows",
+    "jackson-mudholkar": "and a normal Q^h0",
+    "printed": "and that h0 > 0",
+    "mean-sigma": "a normal Q",
+}
 _TICKS = [(0.001, "0.1%"), (0.01, "1%"), (0.1, "10%"), (1.0, "100%")]
 _HALVES = [(0.0, "0"), (0.5, "50%"), (1.0, "100%")]
 _NO_LABELS = (
@@ -46,12 +53,12 @@ def labelled(at: At) -> bool:
     return not at.run.inputs.live and at.run.outcome().curve is not None
 
 
-def _wrong(at: At) -> str:
+def _wrong(at: Scene[Any, int]) -> str:
     """What an alarm on a row that is not known to be abnormal is called."""
     return "alarms" if at.run.data.periods[-1].abnormal is None else "false alarms"
 
 
-def _measures(at: At, **changes: Any) -> list[Cell]:
+def _measures(at: Scene[Any, int], **changes: Any) -> list[Cell]:
     """False alarms and detections, under the settings with these changes."""
     outcome, frozen = at.run.outcome(**changes), tuple(changes.items())
     return [
@@ -66,11 +73,7 @@ def _area(at: At, **changes: Any) -> Cell:
 
 
 def _marked(name: object, current: bool) -> Cell:
-    return Cell(name, f"{'▶' if current else ' '}{name}", "accent bold" * current)
-
-
-def _chart_and_table(chart: Pane, table: Grid, title: str) -> Layout:
-    return Column(chart, Pane("table", title, table, size=len(table.rows) + 1))
+    return Cell(name, f"▶{name}", "accent bold") if current else Cell(name, f" {name}")
 
 
 def only_on_files(draw: Callable[[At], Layout], needs_labels: bool = False) -> Callable[[At], Layout]:
@@ -85,15 +88,27 @@ def only_on_files(draw: Callable[[At], Layout], needs_labels: bool = False) -> C
 # The choice of k
 
 
-def sizes(at: At) -> list[int]:
-    model = at.run.detector(0).pca
-    if at.run.data.model:
-        return [model.size]
-    most = min(at.run.detector(period).pca.rank for period in at.run.watched)
-    return sorted({size for size in (*_SIZES, model.size) if 0 < size < most})
+def _by_size(at: AtSize) -> Pane:
+    sizes = at.run.sizes()
+    outcomes = [at.run.outcome(**at.run.changes(size)) for size in sizes[: at.state]]
+    wrong, found = [outcome.false_alarms for outcome in outcomes], [outcome.detected for outcome in outcomes]
+    series = [
+        Series(sizes[: at.state], wrong, _wrong(at), role="bad"),
+        Series(sizes[: at.state], found, "found", role="good"),
+    ]
+    chart = Chart(
+        series,
+        "k",
+        x_range=(0, max(sizes, default=1)),
+        y_range=(0.001, 1),
+        log_y=True,
+        y_ticks=_TICKS,
+        rules=[Rule("y", at.run.settings.false_alarm_rate, "asked")],
+    )
+    return Pane("sizes", "On the watched periods", chart)
 
 
-def scree(at: At) -> Layout:
+def scree(at: AtSize) -> Layout:
     model = at.run.detector(0).pca
     counts, variances = np.arange(1, model.rank + 1), model.variances[: model.rank]
     series = [
@@ -103,20 +118,22 @@ def scree(at: At) -> Layout:
     rule = Rule("x", model.size + 0.5, f"k = {model.size}", "warn")
     chart = Chart(series, "component", "variance", log_y=True, x_range=(0, model.rank + 1), rules=[rule])
 
-    def row(size: int) -> list[Cell]:
+    def row(place: int, size: int) -> list[Cell]:
         kept, h0 = float(model.shares[:size].sum()), limits.exponent(model.variances[size:])
         cells = [Cell(kept, percent(kept), key=("kept", size)), Cell(h0, f"{h0:.2f}", key=("h0", 0, size))]
-        changes = {} if at.run.data.model else {"components": size}
-        return [_marked(size, size == model.size), *cells, *([] if at.run.inputs.live else _measures(at, **changes))]
+        judged = _measures(at, **at.run.changes(size)) if place < at.state else [Cell(None)] * 2
+        return [_marked(size, size == model.size), *cells, *judged]
 
-    header = ["k", "kept", "h0"] + ([] if at.run.inputs.live else [_wrong(at).split()[0], "found"])
-    return Row(
-        Pane("scree", f"{at.run.data.title}: scree plot", chart),
-        Pane("table", "What each k would do", Grid(header, [row(size) for size in sizes(at)]), size=31),
+    rows = [row(place, size) for place, size in enumerate(at.run.sizes())]
+    header = ["k", "kept", "h0"] if at.run.inputs.live else ["k", "kept", "h0", _wrong(at).split()[0], "found"]
+    table = Pane(
+        "table", "What each k would do", Grid(header, [one[: len(header)] for one in rows]), size=len(rows) + 1
     )
+    side = [table] if at.run.inputs.live or at.run.data.model else [table, _by_size(at)]
+    return Row(Pane("scree", f"{at.run.data.title}: scree plot", chart), Column(*side, size=max(at.width // 3, 31)))
 
 
-def reason(at: At) -> str:
+def reason(at: AtSize) -> str:
     settings, model = at.run.settings, at.run.detector(0).pca
     kept = f"k = {model.size} keeps {model.shares[: model.size].sum():.1%} of the variance"
     if settings.components or at.run.data.model:
@@ -126,8 +143,8 @@ def reason(at: At) -> str:
     return f"{kept}: the fewest components that hold 95%."
 
 
-def scree_caption(at: At) -> str:
-    return f"{reason(at)} Too few leave cycles in Q; too many absorb anomalies."
+def scree_caption(at: AtSize) -> str:
+    return f"{reason(at)} Too few leave cycles in Q; too many fit noise."
 
 
 # The limits
@@ -141,6 +158,18 @@ def measured(at: At) -> dict[str, list[float]]:
     }
 
 
+def _spread(at: At) -> Pane:
+    """Why limits that are read off the training rows fail: new rows score higher."""
+    edges, series = np.geomspace(0.1, 10, 41), []
+    for label, role, ratios in zip(("training rows", "new rows"), ("dim", "s0"), at.run.over_limit(), strict=True):
+        if len(ratios):
+            counts = np.histogram(np.clip(ratios, edges[0], edges[-1]), edges)[0]
+            series.append(Series(np.sqrt(edges[:-1] * edges[1:]), 100 * counts / len(ratios), label, role=role))
+    rule = Rule("x", 1, at.run.settings.limit, "warn")
+    chart = Chart(series, "Q / limit", "%", x_range=(0.1, 10), log_x=True, rules=[rule])
+    return Pane("spread", "Q on normal rows; past the limit they alarm", chart, weight=0.7)
+
+
 def promises(at: At) -> Layout:
     settings, period, floor = at.run.settings, at.run.watched[0], 0.0005
     series = [Series(RATES, RATES, "as asked", role="dim")]
@@ -150,8 +179,7 @@ def promises(at: At) -> Layout:
     if at.height < 28:  # it lies on Jackson-Mudholkar's line, and its name would cost the chart a row
         del found["gaussian"]
     for limit, rates in found.items():
-        label, tag = ("", limit) if at.height >= 28 else (limit, "")  # on a short chart, tags would pile up
-        series.append(Series(RATES, np.maximum(rates, floor), label, role=series_role(LIMITS.index(limit)), tag=tag))
+        series.append(Series(RATES, np.maximum(rates, floor), limit, role=series_role(LIMITS.index(limit))))
     top = 1.0 if max(np.max(one.y) for one in series) > 0.3 else 0.3
     chart = Chart(
         series,
@@ -168,11 +196,15 @@ def promises(at: At) -> Layout:
     def row(limit: str) -> list[Cell]:
         value = at.run.detector(period, limit=limit, inside=False).residual_limit
         cell = Cell(value, number(value, 3), key=("Q limit", period, limit, False))
-        return [_marked(limit, limit == settings.limit), cell, *_measures(at, limit=limit, inside=False)]
+        outcome = _measures(at, limit=limit, inside=False)
+        return [_marked(limit, limit == settings.limit), cell, *outcome, Cell(_ASSUMED[limit], role="dim")]
 
-    table = Grid(["limit", "on Q", _wrong(at), "found"], [row(limit) for limit in LIMITS])
+    table = Grid(["limit", "on Q", _wrong(at), "found", "assumes"], [row(limit) for limit in LIMITS])
+    charts = [Pane("rates", f"{at.run.data.title}: each limit, on Q alone", chart)]
+    if at.width >= 110:
+        charts.append(_spread(at))
     title = f"Asked for {100 * settings.false_alarm_rate:g}%"
-    return _chart_and_table(Pane("rates", f"{at.run.data.title}: each limit, on Q alone", chart), table, title)
+    return Column(Row(*charts), Pane("table", title, table, size=len(LIMITS) + 1))
 
 
 def promises_caption(at: At) -> str:
@@ -219,7 +251,12 @@ def curves(at: At) -> Layout:
         for name, inside in STATISTICS.items()
     ]
     chart = Pane("curves", f"{at.run.data.title}: ROC", _curves(outcomes, at.run.outcome()))
-    return _chart_and_table(chart, Grid(["score", "area", "false alarms", "found"], rows), "At the present limit")
+    tables = [Pane("table", "At the present limit", Grid(["score", "area", "false alarms", "found"], rows), size=42)]
+    if at.width >= 116:
+        header = ["asked for", *(f"{100 * rate:g}%" for rate in RATES)]
+        wrong, found = zip(*(_measures(at, false_alarm_rate=rate) for rate in RATES), strict=True)
+        tables.append(Pane("rates", "At other limits", Grid(header, [["false alarms", *wrong], ["found", *found]])))
+    return Column(chart, Row(*tables, size=len(rows) + 1))
 
 
 def curves_caption(at: At) -> str:
