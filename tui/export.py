@@ -71,7 +71,7 @@ def _markdown_table(grid: Grid) -> str:
     ]
     widths = [max(3, *(cell_len(row[c]) for row in cells)) for c in columns]
     numeric = [any(isinstance(grid.cell(r, c).value, int | float | np.number) for r in rows) for c in columns]
-    cells.insert(1, ["-" * (width - right) + ":" * right for width, right in zip(widths, numeric, strict=True)])
+    cells.insert(1, [(":" if numeric[c] else "-").rjust(widths[c], "-") for c in columns])
 
     def padded(text: str, column: int) -> str:
         space = " " * (widths[column] - cell_len(text))

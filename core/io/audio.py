@@ -47,7 +47,7 @@ def decode(content: bytes, name: str) -> Signals:
     count, short = samples.shape[1], Path(name).name
     names = (short,) if count == 1 else tuple(f"{short}:{channel + 1}" for channel in range(count))
     cut = any("EOF" in str(warning.message) for warning in caught)
-    return Signals(samples, rate, names, (f"{name} ends sooner than its header says.",) * cut)
+    return Signals(samples, rate, names, (f"{name} ends sooner than its header says.",) if cut else ())
 
 
 def read(source: files.Source) -> Signals:

@@ -12,6 +12,8 @@ import numpy as np
 from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError, unknown
 from inferlab.core.io import files
+from inferlab.core.io.records import unix_lines
+from inferlab.core.io.wording import counted
 from inferlab.core.networks.factor import require_room
 from inferlab.core.networks.network import Cycle, Network, Table
 
@@ -48,7 +50,7 @@ def _names(tokens: Sequence[str], is_one: Callable[[str], bool]) -> list[str]:
 
 class _Reader:
     def __init__(self, text: str, name: str) -> None:
-        self.text, self.name = text.replace("\r\n", "\n").replace("\r", "\n"), name
+        self.text, self.name = unix_lines(text), name
         self.place = self.end = 0  # of the latest token
         self.states: dict[str, dict[str, int]] = {}  # each with its index
         self.declared: dict[str, int] = {}
@@ -194,7 +196,7 @@ class _Reader:
         elif missing.any():
             states = np.unravel_index(missing.argmax(), missing.shape)
             case = ", ".join(f"{name}={[*self.states[name]][at]}" for name, at in zip(parents, states, strict=True))
-            raise self.error(f"{child} has no probabilities{' for ' * bool(case)}{case}; add them", block.place)
+            raise self.error(f"{child} has no probabilities{f' for {case}' if case else ''}; add them", block.place)
         return Table(child, list(self.states[child]), table, parents)
 
     def row(self, entry: _Entry, parents: Sequence[str]) -> tuple[int, ...]:
@@ -210,9 +212,10 @@ class _Reader:
         sums = rows.sum(axis=1, keepdims=True)
         worst = float(sums.flat[np.abs(sums - 1).argmax()])
         if abs(worst - 1) > _ROUNDING:
-            order = ", with all those of its first state before any of the next" * (len(rows) > 1)
+            order = ", with all those of its first state before any of the next" if len(rows) > 1 else ""
             raise self.error(f"probabilities of {child} sum to {worst:.6g}; they must sum to 1{order}", place)
-        self.rescaled += [place] * (abs(worst - 1) > 1e-5)
+        if abs(worst - 1) > 1e-5:
+            self.rescaled.append(place)
         return np.asarray(rows / sums)
 
     def network(self) -> Network:
@@ -241,7 +244,7 @@ def parse(text: str, name: str = "the network", note: Callable[[str], None] = la
     reader.parse()
     network = reader.network()
     variables, arrows = len(network.variables), sum(map(len, network.parents.values()))
-    note(f"Read {name}: {variables:,} variable{'s' * (variables != 1)} and {arrows:,} arrow{'s' * (arrows != 1)}.")
+    note(f"Read {name}: {counted(variables, 'variable')} and {counted(arrows, 'arrow')}.")
     if reader.rescaled:
         first = reader.line(reader.rescaled[0])
         note(f"Rescaled rounded probabilities to sum to 1 in {len(reader.rescaled):,} places, first on line {first}.")

@@ -123,31 +123,38 @@ def stream_text(source: Source, encoding: str | None = None) -> Iterator[str]:
 def check_writable(path: Source, overwrite: bool = False) -> None:
     """Fail now, before long work, if its result could not be written."""
     target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder; name a file")
+    if target.exists() and not target.is_file():
+        raise InputError(f"{target} is a {'folder' if target.is_dir() else 'device or a pipe'}; name a file")
     if target.exists() and not overwrite:
         raise InputError(f"{target} exists; choose another name, or allow it to be replaced with --overwrite")
-    if not os.access(target.parent, os.W_OK):
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise InputError(f"cannot write in {target.parent}; choose a folder that exists and is yours")
 
 
 def write(path: Source, content: str | bytes, overwrite: bool = False) -> None:
     """Write a file in one step: a failure leaves whatever was there."""
     check_writable(path, overwrite)
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
+    _replace({Path(path): content})
+
+
+def _replace(contents: Mapping[Path, str | bytes]) -> None:
+    """No file is replaced until a draft of each is safely on the disk."""
+    drafts = {path: path.resolve().with_name(f".{secrets.token_hex(6)}.tmp") for path in contents}
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        for path, content in contents.items():
+            with drafts[path].open("xb") as file:
+                if path.exists():
+                    drafts[path].chmod(path.stat().st_mode)
+                file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}; nothing was changed") from None
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 
 def check_folder(folder: Path, names: Iterable[str], overwrite: bool = False) -> None:
@@ -158,11 +165,11 @@ def check_folder(folder: Path, names: Iterable[str], overwrite: bool = False) ->
 
 
 def write_folder(folder: Path, contents: Mapping[str, str | bytes], overwrite: bool = False) -> None:
-    """Write all the files, or none if any is in the way."""
+    """Write all the files, or none if any is in the way or does not fit."""
     check_folder(folder, contents, overwrite)
-    for name, content in contents.items():
-        try:
+    try:
+        for name in contents:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another place") from None
-        write(folder / name, content, overwrite)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another place") from None
+    _replace({folder / name: content for name, content in contents.items()})

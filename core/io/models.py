@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from inferlab.core.errors import InputError, unknown
+from inferlab.core.errors import InputError, require_memory, unknown
 from inferlab.core.io import files
 from inferlab.core.io.files import Source
 
@@ -54,12 +54,13 @@ def _one_line(items: str) -> str:
 
 def load(path: Source, kind: str | None = None) -> Saved:
     """Read a model file, of the given kind if one is required."""
-    name = files.name_of(path)
+    name, text = files.name_of(path), files.read_text(path)
+    require_memory(10.0 * len(text), f"reading {name}", "check that it is a model file")
     try:
-        fields = json.loads(files.read_text(path))
+        fields = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{name} is not a model file: line {error.lineno}: {error.msg}; check its JSON") from None
-    except RecursionError:
+    except (RecursionError, ValueError):  # nested too deeply, or a number of thousands of digits
         fields = None
     if not isinstance(fields, dict):
         raise InputError(f"{name} is not a model file; make one with inferlab fit --save")

@@ -78,6 +78,7 @@ def _counts_up(column: Floats) -> bool:
 _UNFIT: dict[str, Callable[[Floats], bool]] = {
     "only ever rising, which would make every new row unusual": _counts_up,
     "having too few values to learn from": lambda column: int((~np.isnan(column)).sum()) < _FEWEST,
+    "more than half empty, unless named in --columns": lambda column: bool(np.isnan(column).mean() > 0.5),
 }
 
 

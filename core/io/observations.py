@@ -166,7 +166,7 @@ def choose(
         remedy = "; for measurements, say --emission gaussian" if used[0] in table.numeric else ""
         note(f"{used[0]} is read as symbols{remedy}")
     if emission == "categorical" and len(used) != 1:
-        raise InputError(f"symbols come from one column, not {len(used)}; choose it with --columns")
+        raise InputError(f"{table.source} has {len(used)} columns, and symbols come from one; choose it with --columns")
     return Selection(Columns(used, table.names, table.named), emission == "categorical", sequence)
 
 
@@ -193,12 +193,13 @@ def _default_columns(
     taken = sequence, known, table.match(SEQUENCE)
     numeric = [name for name in table.numeric if name not in taken]
     texts = [name for name, kind in table.kinds.items() if kind == "text" and name not in (*taken, table.label)]
+    if len(texts) + len(numeric) > 1:
+        texts = [name for name in texts if _varies(table, name)] or ([] if len(numeric) > 1 else texts)
     order = np.argsort(np.array(table.text(sequence), object), kind="stable") if sequence else np.arange(len(table))
     # A lone column that numbers the rows, as in day,weather, is no measurement.
     lone = table.parse(numeric[0])[0] if len(numeric) == 1 else None
     counts = lone is not None and (bool((np.diff(lone) == 1).all()) or _counts_steps(lone[order]))
     if emission != "gaussian" and texts and (not numeric or counts or emission == "categorical"):
-        texts = [name for name in texts if len(texts) > 1 and _varies(table, name)] or texts
         if len(texts) > 1:
             raise InputError(f"{table.source} has several columns of text ({listed(texts, 6)}); choose with --columns")
         return tuple(texts)

@@ -9,6 +9,7 @@ import numpy as np
 from inferlab.core.errors import InputError
 from inferlab.core.io import files
 from inferlab.core.io.tables import Table
+from inferlab.core.io.wording import listed
 
 STAMPS = 12  # rows whose time stamps give the sampling interval
 _SECONDS = {
@@ -36,8 +37,8 @@ def column(table: Table, name: str | None, note: Callable[[str], None], option: 
         return found
     choices = table.select()
     if len(choices) > 1:
-        listed = ", ".join(choices[:12]) + ", ..." * (len(choices) > 12)
-        raise InputError(f"{table.source} has several columns of numbers ({listed}); choose one with {option}")
+        names = listed(choices, 12)
+        raise InputError(f"{table.source} has several columns of numbers ({names}); choose one with {option}")
     return choices[0]
 
 
@@ -53,12 +54,12 @@ def _unnamed(table: Table, name: str, note: Callable[[str], None], option: str) 
     counts = len(first) >= 5 and (np.diff(first) == 1).all()
     if len(choices) > 1 and choices[0] == "1" and (counts or (first[0] > 1e9 and (np.diff(first) >= 0).all())):
         choices = choices[1:]  # the first holds row numbers or Unix times
-    piped = table.source == files.name_of("-")
-    whole = "tail -n +1 -f, or a FILE with --follow, keeps the header and learns from the rows already there"
+    whole = "; tail -n +1 -f, or a FILE with --follow, keeps the header and learns from the rows already there"
+    advice = whole if table.source == files.name_of("-") else ""
     if len(choices) > 1:
-        listed = ", ".join(f"{at} ({table.cell(at, 0)}, ...)" for at in choices[:6]) + ", ..." * (len(choices) > 6)
-        raise InputError(f"{problem}, so no column {name!r}; give {option} one of {listed}" + f"; {whole}" * piped)
-    note(f"{problem}; taking column {choices[0]}, its one column of measurements, for {name}" + f"; {whole}" * piped)
+        examples = listed([f"{at} ({table.cell(at, 0)}, ...)" for at in choices], 6)
+        raise InputError(f"{problem}, so no column {name!r}; give {option} one of {examples}{advice}")
+    note(f"{problem}; taking column {choices[0]}, its one column of measurements, for {name}{advice}")
     return choices[0]
 
 

@@ -111,7 +111,7 @@ class Stream:
 
     def parts(self, numbers: Sequence[str]) -> Iterator[tuple[Table, Ints]]:
         """Every column of the rows as they arrive, with their numbers. A row must be readable in `numbers`."""
-        first_kind = self.head.spelling.column_kind(self.head.text(self.head.names[0]))
+        first_kind = self.head.kinds[self.head.names[0]]
         for table, problems in itertools.chain(self._ahead, self._tables):
             rows = self.rows + 1 + np.arange(len(table)) + np.searchsorted(sorted(problems), table.lines)
             self.rows += len(table) + len(problems)

@@ -10,6 +10,7 @@ For rows as they arrive, see `streams`.
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -128,11 +129,14 @@ class Table:
         return values
 
     def text(self, name: str) -> list[str]:
-        """Any column as text, without padding."""
-        column = self._column(self.find(name))
-        if isinstance(column, np.ndarray):
-            return ["" if value != value else f"{value:.15g}" for value in column.tolist()]
-        return [cell.strip() for cell in column]
+        """Any column as text, without padding. The list is shared, so do not change it."""
+        if (name := self.find(name)) not in self._texts:
+            column = self._column(name)
+            if isinstance(column, np.ndarray):
+                self._texts[name] = ["" if value != value else f"{value:.15g}" for value in column.tolist()]
+            else:
+                self._texts[name] = list(map(str.strip, column))
+        return self._texts[name]
 
     def cell(self, name: str, row: int) -> str:
         value = self._column(name)[row]
@@ -145,8 +149,7 @@ class Table:
     def parse(self, name: str) -> tuple[Floats, list[int]]:
         """A column's values, and the rows whose cells are neither numbers nor gaps."""
         if name not in self._parsed:
-            column = self._column(name)
-            self._parsed[name] = self.spelling.numbers(column)
+            self._parsed[name] = self.spelling.numbers(self._column(name))
         return self._parsed[name]
 
     def complaint(self, name: str, row: int) -> str:
@@ -176,6 +179,10 @@ class Table:
 
     @cached_property
     def _parsed(self) -> dict[str, tuple[Floats, list[int]]]:
+        return {}
+
+    @cached_property
+    def _texts(self) -> dict[str, list[str]]:
         return {}
 
     @cached_property
@@ -219,7 +226,7 @@ class Table:
     def _gaps(self, name: str) -> int:
         if self.kinds[name] == "number":
             return int(np.isnan(self.parse(name)[0]).sum())
-        return sum(map(self.spelling.is_gap, self.text(name)))
+        return sum(count for cell, count in Counter(self.text(name)).items() if self.spelling.is_gap(cell))
 
 
 def _rows_of(column: Column, kept: Bools | slice) -> Column:
@@ -274,7 +281,7 @@ def from_text(text: str, name: str, reading: Reading) -> Table:
     rows = found.splitter.split(text.split("\n", found.start)[-1], found.start + 1, problems.__setitem__)
     spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, reading)
     table = Table(name, found.names, rows.columns, rows.lines, found.named, spelling)
-    if len(table) > 2 and (footer := table.footer(spelling.column_kind(rows.columns[0]))):
+    if len(table) > 2 and found.names and (footer := table.footer(spelling.column_kind(rows.columns[0]))):
         table = table.only(slice(-footer))
     lines = text.split("\n") if problems else []
     for line, problem in problems.items():

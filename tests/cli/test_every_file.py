@@ -13,6 +13,7 @@ from support import Bench
 
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
+from inferlab.core.io import files
 from inferlab.tui import export, labs
 from inferlab.tui.cli import main
 
@@ -164,9 +165,7 @@ def test_a_truncated_or_newer_model(cli):
 @pytest.mark.parametrize("line", USES)
 def test_a_model_on_the_wrong_columns(cli, line):
     Path("other.csv").write_text("".join(["p,q\n", *ROWS]))
-    assert re.search(
-        "no column 'a'|looks like a table|no symbol that the model knows", cli(*words(line, "other.csv")).error
-    )
+    assert re.search("no column 'a'|looks like a table|symbols come from one", cli(*words(line, "other.csv")).error)
 
 
 @pytest.mark.parametrize("line", [line for line in USES if not re.search("symbols|markov", line)])
@@ -197,6 +196,26 @@ def test_a_full_disk_leaves_the_old_file(cli, monkeypatch, line, kept):
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in cli(*line.split(), "--overwrite").error
     assert Path(kept).read_text() == "old" and sorted(Path().rglob("*")) == before
+
+
+def test_a_folder_is_replaced_whole_or_not_at_all(monkeypatch):
+    room = iter([None])
+    files.write_folder(Path("out"), {"a": "old", "b": "old"})
+
+    def filling(descriptor):
+        if next(room, True):
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", filling)
+    with pytest.raises(InputError, match="No space left"):
+        files.write_folder(Path("out"), {"a": "new", "b": "new"}, overwrite=True)
+    assert [path.read_text() for path in Path("out").iterdir()] == ["old", "old"]
+
+
+def test_only_a_file_is_replaced(cli):
+    os.mkfifo("pipe")
+    assert "name a file" in cli("fit", "markov", "symbols.txt", "--save", "pipe", "--overwrite").error
+    assert "cannot write in table.csv" in cli("report", "messages", "--out", "table.csv").error
 
 
 # Text that a terminal, Rich, Markdown or a spreadsheet would act on.

@@ -22,7 +22,7 @@ Columns = dict[str, list[Any]]
     "--method", type=click.Choice(["shrunk", "plain"]), default="shrunk", help="plain is maximum likelihood, no priors."
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print the items as CSV.")
-@options.reading
+@options.table_reading
 @options.as_json
 def command(
     file: str, columns: str | None, grid: bool, method: str, as_csv: bool, reading: Reading, as_json: bool

@@ -6,14 +6,19 @@ import sys
 import click
 
 from inferlab.core.errors import InputError
+from inferlab.core.io.wording import counted
 from inferlab.tui.cli import options, output
 from inferlab.tui.glyphs import safe
 
 
 @click.command("denoise")
 @options.source
-@click.option("--train", multiple=True, type=click.Path(), help="Text to learn from, in place of the bundled English.")
-@click.option("--model", type=click.Path(), help="Use a saved HMM over letters, not the context model.")
+@click.option(
+    "--train", multiple=True, type=click.Path(), metavar="FILE", help="Text to learn from, not the bundled English."
+)
+@click.option(
+    "--model", type=click.Path(), metavar="MODEL", help="Use a saved HMM over letters, not the context model."
+)
 @click.option("--marker", default="*", metavar="C", help="The character that stands for a gap.")
 @options.encoding
 @options.as_json
@@ -42,6 +47,6 @@ def command(
     else:
         click.echo(result.text.encode("utf-8", "surrogatepass"), nl=False)
     if len(sure):
-        output.note(f"Filled {len(sure):,} gap{'s' * (len(sure) > 1)}, with a mean probability of {sure.mean():.0%}.")
+        output.note(f"Filled {counted(len(sure), 'gap')}, with a mean probability of {sure.mean():.0%}.")
     else:
         output.note(f"There is no {marker} to fill; --marker names another character.")

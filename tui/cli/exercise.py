@@ -59,10 +59,9 @@ def _print(result: attempts.Result, as_json: bool) -> None:
         return
     lines = []
     for label, verdict in result.verdicts.items():
-        lines.append(
-            f"{'FAIL' if verdict.problem else 'ok  '}  {label}" + f" ({verdict.convention})" * bool(verdict.convention)
-        )
-        likely = f"Likely mistake: {verdict.mistake}. " * bool(verdict.mistake)
+        convention = f" ({verdict.convention})" if verdict.convention else ""
+        lines.append(f"{'FAIL' if verdict.problem else 'ok  '}  {label}{convention}")
+        likely = f"Likely mistake: {verdict.mistake}. " if verdict.mistake else ""
         for part in filter(None, (verdict.problem, verdict.working, likely + verdict.advice)):
             lines += ["", *textwrap.indent(part, "      ").split("\n")]
     if result.printed:

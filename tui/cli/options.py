@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,9 @@ seed = click.option("--seed", type=click.IntRange(0), default=0, metavar="N", he
 jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Threads to use; by default up to 4.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 source = click.argument("file", default="-", type=click.Path(allow_dash=True))
-saving = together(click.option("--save", type=click.Path(), metavar="MODEL", help="Save the best model."), overwrite)
+test = click.option("--test", type=click.Path(), metavar="FILE", help="Also score on this held-out file.")
+columns = click.option("--columns", metavar="A,B", help="The columns of a table to use; by default, its measurements.")
+sequence = click.option("--sequence", metavar="COLUMN", help="Rows with the same value here make one sequence.")
 encoding = click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
 glyph_set = click.option("--glyphs", type=click.Choice(glyphs.SETS), help="The characters to draw with.")
 appearance = together(glyph_set, click.option("--theme", type=click.Choice(["dark", "light"]), help="Colours."))
@@ -42,7 +44,27 @@ def whole_numbers(context: click.Context, parameter: click.Parameter, text: str 
     return list(dict.fromkeys(numbers)) or None
 
 
-def reading(command: Command) -> Command:
+def max_iterations(default: int, least: int = 0) -> Callable[[Command], Command]:
+    text = "Stop here, even if still improving."
+    return click.option("--max-iterations", type=click.IntRange(least), default=default, metavar="N", help=text)
+
+
+def saving(command: Command) -> Command:
+    """--save and --overwrite. A file that could not be written is refused before any work."""
+
+    @functools.wraps(command)
+    def checked(**given: Any) -> Any:
+        from inferlab.core.io import files
+
+        if given["save"]:
+            files.check_writable(given["save"], given["overwrite"])
+        return command(**given)
+
+    save = click.option("--save", type=click.Path(), metavar="MODEL", help="Save the model; of several, the best.")
+    return together(save, overwrite)(checked)
+
+
+def _reading(layouts: Sequence[str], command: Command) -> Command:
     """The options that say how to read a file, passed on as one `Reading` named `reading`."""
 
     @functools.wraps(command)
@@ -50,15 +72,20 @@ def reading(command: Command) -> Command:
         how = Reading(**{field.name: given.pop(field.name) for field in dataclasses.fields(Reading)})
         return command(reading=how, **given)
 
+    holds = "What the file holds; by default, guessed."
     return together(
-        click.option("--as", "layout", type=click.Choice(LAYOUTS), help="What the file holds; by default, guessed."),
+        click.option("--as", "layout", type=click.Choice(layouts), hidden=len(layouts) == 1, help=holds),
         click.option("--transpose", is_flag=True, help="Swap a table's rows and columns."),
-        click.option("--delimiter", metavar="C", help="What separates cells."),
+        click.option("--delimiter", metavar="C", help="What separates cells: a character, tab or space."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
         encoding,
         click.option("--missing", multiple=True, metavar="TEXT", help="Another spelling of a missing value."),
-        click.option("--variable", metavar="NAME", help="Which array of a .mat file."),
+        click.option("--variable", metavar="NAME", help="Which array of a .mat or .npz file."),
     )(collected)
+
+
+reading = functools.partial(_reading, LAYOUTS)
+table_reading = functools.partial(_reading, ["table"])
 
 
 def lab_inputs(command: Command) -> Command:
@@ -80,12 +107,20 @@ def lab_inputs(command: Command) -> Command:
             lab=lab and labs.entry(lab).name, inputs=Inputs(**paths, reading=reading), values=values, **given
         )
 
-    named = {"train": "Training data.", "test": "Test data.", "labels": "Labels.", "model": "A saved model."}
+    named = {
+        "train": ("FILE", "Training data. inferlab labs LAB says which files a lab takes."),
+        "test": ("FILE", "Test data."),
+        "labels": ("FILE", "The labels of the rows."),
+        "model": ("MODEL", "A saved model."),
+    }
     return together(
         click.argument("lab", required=False),
         click.argument("file", nargs=-1, type=click.Path(allow_dash=True)),
         click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="A setting, or preset=NAME."),
-        *(click.option(f"--{role}", multiple=True, type=click.Path(), help=text) for role, text in named.items()),
+        *(
+            click.option(f"--{role}", multiple=True, type=click.Path(), metavar=kind, help=text)
+            for role, (kind, text) in named.items()
+        ),
         click.option("--seed", type=click.IntRange(0), metavar="N", help="Seed for all that is random.  [default: 0]"),
         jobs,
         reading,

@@ -16,10 +16,15 @@ from inferlab.tui.glyphs import safe
 from inferlab.tui.spreadsheet import cell
 
 _PATIENCE = 0.5  # seconds before a progress bar appears
+_CELLS = 2**16
 
 
 def strict(value: Any) -> Any:
     """Plain JSON data: arrays become lists, and what is not finite becomes None."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, str | int):
+        return value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {str(name): strict(item) for name, item in value.items()}
@@ -40,32 +45,45 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequ
     """Aligned columns for people to read; those in `left` go to the left."""
     lines = [[safe(text) for text in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        texts = (text.ljust(widths[c]) if c in left else text.rjust(widths[c]) for c, text in enumerate(line))
-        click.echo("  ".join(texts).rstrip())
+    form = "  ".join(f"{{:{'<' if column in left else '>'}{width}}}" for column, width in enumerate(widths))
+    click.echo("\n".join(form.format(*line).rstrip() for line in lines))
+
+
+def as_csv(columns: Mapping[str, Any], header: bool = True) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if header:
+        writer.writerow(map(cell, columns))
+    writer.writerows(zip(*(_csv_column(_listed(column)) for column in columns.values()), strict=True))
+    return text.getvalue()
 
 
 def print_rows(blocks: Iterable[Mapping[str, Any]], as_json: bool, **summary: Any) -> None:
     """Blocks of named columns, each sent as soon as it comes: as CSV, or as JSON {**summary, "rows": [...]}."""
     opening = json.dumps(strict(summary) | {"rows": []})[:-2]
     started = False
-    for block in blocks:
-        columns = [column.tolist() if hasattr(column, "tolist") else column for column in block.values()]
-        if not (columns and len(columns[0])):
-            continue
+    for block in _short(blocks):
         if as_json:
-            rows = zip(*(_json_column(column) for column in columns), strict=True)
+            rows = zip(*(_json_column(_listed(column)) for column in block.values()), strict=True)
             text = json.dumps([dict(zip(block, row, strict=True)) for row in rows], allow_nan=False)[1:-1]
             click.echo(f"{', ' if started else opening}{text}", nl=False)
         else:
-            buffer = io.StringIO()
-            writer = csv.writer(buffer, lineterminator="\n")
-            writer.writerows([] if started else [map(cell, block)])
-            writer.writerows(zip(*map(_csv_column, columns), strict=True))
-            click.echo(buffer.getvalue(), nl=False)
+            click.echo(as_csv(block, header=not started), nl=False)
         started = True
     if as_json:
         click.echo("]}" if started else f"{opening}]}}")
+
+
+def _short(blocks: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """As text, a cell takes ten times the memory of its number, so only so many become text at once."""
+    for block in blocks:
+        rows, step = max(map(len, block.values()), default=0), _CELLS // (len(block) or 1) + 1
+        for start in range(0, rows, step):
+            yield {name: column[start : start + step] for name, column in block.items()}
+
+
+def _listed(column: Any) -> Sequence[Any]:
+    return column.tolist() if hasattr(column, "tolist") else column  # type: ignore[no-any-return]
 
 
 def _json_column(column: Sequence[Any]) -> Sequence[Any]:

@@ -79,7 +79,7 @@ def command(
 def _print(result: dict[str, Any], evidence: dict[str, str], marginals: bool) -> None:
     if marginals:
         rows = [
-            [name, state, f"{p:.6g}", "given" * (name in evidence)]
+            [name, state, f"{p:.6g}", "given" if name in evidence else ""]
             for name, marginal in result["marginals"].items()
             for state, p in marginal.items()
             if evidence.get(name, state) == state
@@ -91,7 +91,7 @@ def _print(result: dict[str, Any], evidence: dict[str, str], marginals: bool) ->
         output.print_table(["next test", "bits"], rows, left=(0,))
         click.echo("" if rows else "No test is left unobserved.\n")
     if best := result.get("most_probable"):
-        rows = [[name, state, "given" * (name in evidence)] for name, state in best["states"].items()]
+        rows = [[name, state, "given" if name in evidence else ""] for name, state in best["states"].items()]
         output.print_table(["variable", "most probable", ""], rows, left=(0, 1, 2))
         click.echo(f"\nP(all of these | evidence) = {_chance(best['log_probability'])}")
     click.echo(f"P(evidence) = {_chance(result['log_evidence'])}")

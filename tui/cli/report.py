@@ -88,7 +88,7 @@ def command(
         picture = picture or ("png" if export.can_draw_pictures() else None)
         contents = {"report.md": text} | export.attachments(report.sections, picture)
         files.write_folder(out, contents, overwrite)
-        output.note(f"Wrote {len(contents)} files in {out}" + f"; {_REMEDY}" * (picture is None))
+        output.note(f"Wrote {len(contents)} files in {out}" + ("" if picture else f"; {_REMEDY}"))
     if as_json:
         output.print_json(report.summary | {"sections": [_as_data(section) for section in report.sections]})
     else:

@@ -1,7 +1,5 @@
 """inferlab sample"""
 
-from typing import Any
-
 import click
 
 from inferlab.tui.cli import kinds, options
@@ -13,6 +11,10 @@ from inferlab.tui.cli import kinds, options
 @click.option("--count", type=click.IntRange(1), default=1, metavar="N", help="How many sequences.")
 @options.seed
 @options.as_json
-def command(model: str, **given: Any) -> None:
+def command(model: str, length: int, count: int, seed: int, as_json: bool) -> None:
     """Generate data from a saved MODEL, in the form that it reads."""
-    kinds.use("sample", model, **given)
+    import numpy as np
+
+    saved, show = kinds.load("sample", model)
+    generator = np.random.default_rng(seed)
+    show(saved, (saved.model.sample(length, generator) for _ in range(count)), count, as_json)

@@ -15,4 +15,5 @@ from inferlab.tui.cli import kinds, options
 @options.as_json
 def command(model: str, **given: Any) -> None:
     """Say how probable FILE is under a saved MODEL, in nats."""
-    kinds.use("score", model, **given)
+    saved, score = kinds.load("score", model)
+    score(saved, **given)

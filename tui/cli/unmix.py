@@ -26,7 +26,7 @@ _ENDINGS = {
 @click.argument("file", nargs=-1, type=click.Path(allow_dash=True))
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Where to write the sources.")
 @click.option("--rate", type=click.IntRange(1, 10**7), metavar="HZ", help="Also make WAVs from a table, at this rate.")
-@click.option("--columns", metavar="A,B", help="A table's channels; by default, all its measurements.")
+@options.columns
 @click.option("--sources", type=int, metavar="N", help="How many to find; by default, one a channel.")
 @click.option(
     "--method",
@@ -34,10 +34,10 @@ _ENDINGS = {
     default="extended",
     help="bell-sejnowski is the plain annealed rule, for peaked sources only.",
 )
-@click.option("--max-iterations", type=click.IntRange(1), default=500, metavar="N", help="For the extended method.")
+@options.max_iterations(500, least=1)
 @options.seed
 @options.overwrite
-@options.reading
+@options.table_reading
 @options.as_json
 def command(
     file: tuple[str, ...],
@@ -96,18 +96,10 @@ def command(
 
 
 def _files(signals: "Signals", separated: "Floats", rate: int | None) -> dict[str, str | bytes]:
-    import csv
-    import io
-
     from inferlab.core.io import audio
-    from inferlab.tui.spreadsheet import cell
 
     contents: dict[str, str | bytes] = dict(audio.encode_each("source", separated, rate)) if rate else {}
     if signals.rate is None:
-        columns = {name: [cell(label) for label in labels] for name, labels in signals.labels.items()}
-        for count, values in enumerate(separated.T.tolist(), start=1):
-            columns[f"source {count}"] = [f"{value:.8g}" if value == value else "" for value in values]
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([map(cell, columns), *zip(*columns.values(), strict=True)])
-        contents["sources.csv"] = text.getvalue()
+        sources = {f"source {count}": values for count, values in enumerate(separated.T, start=1)}
+        contents["sources.csv"] = output.as_csv({**signals.labels, **sources})
     return contents

@@ -45,7 +45,7 @@ class _Detector:
                 "start_time": began,
                 "replaces": spike,
             }
-            text = self._text(alarm, began) + f"; the spike at row {spike} was part of this" * bool(spike)
+            text = self._text(alarm, began) + (f"; the spike at row {spike} was part of this" if spike else "")
             yield watching.Alarm(int(np.searchsorted(block.rows, alarm.row)), text, fields)
 
     def _label(self, row: int) -> str | None:
@@ -85,7 +85,6 @@ class _Detector:
 
 
 @click.command("cusum")
-@watching.options
 @click.option("--column", metavar="NAME", help="The column to watch, by name or number, if there are several.")
 @click.option(
     "--baseline",
@@ -101,6 +100,7 @@ class _Detector:
     help="Mean rows between false alarms, of all kinds together.",
 )
 @click.option("--period", metavar="ROWS", help="Remove a cycle: its rows, or with time stamps day, week, 12h, 30min.")
+@watching.options
 def command(
     watch: watching.Watch, column: str | None, baseline: int | None, false_alarm_every: float, period: str | None
 ) -> None:

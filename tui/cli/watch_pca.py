@@ -82,7 +82,7 @@ def command(watch: Watch, train: str | None, model: str | None, **how: Any) -> N
 
     def detect(block: Block) -> Iterator[Alarm]:
         for index in np.flatnonzero(detector.score(block.values).alarm).tolist():
-            yield _alarm(detector, index, block.values[index], shown, "column " * unnamed)
+            yield _alarm(detector, index, block.values[index], shown, "column " if unnamed else "")
 
     def closing() -> str:
         return f"{watch.alarms / (watch.stream.rows - watch.stream.malformed):.2%} of the rows"

@@ -24,6 +24,7 @@ from inferlab.core.experiments.run import Inputs
 from inferlab.core.io.feed import Feed
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.streams import Block, Stream
+from inferlab.core.io.wording import counted
 from inferlab.tui.cli import launch, output
 from inferlab.tui.cli import options as shared
 from inferlab.tui.glyphs import safe
@@ -104,7 +105,7 @@ class Watch:
             interrupted = True
         output.note(self.stream.describe())
         remark = "" if interrupted or self.live else closing()
-        output.note(f"{self.alarms:,} alarm{'s' * (self.alarms != 1)}{remark and '; '}{remark}")
+        output.note(counted(self.alarms, "alarm") + (f"; {remark}" if remark else ""))
         if self.fail_on_alarm and self.alarms:
             raise click.exceptions.Exit(ALARMED)
         if interrupted:
@@ -147,15 +148,12 @@ def options(command: shared.Command) -> shared.Command:
         watch = Watch(**{field.name: given.pop(field.name) for field in dataclasses.fields(Watch)})
         return command(watch=watch, **given)
 
-    decorated: shared.Command = collected
-    for decorate in (
-        shared.appearance,
-        shared.reading,
-        click.option("--json", "as_json", is_flag=True, help="Print each alarm as one line of strict JSON."),
-        click.option("--live", is_flag=True, help="Show the lab on this stream; alarms are printed when it closes."),
-        click.option("--fail-on-alarm", is_flag=True, help=f"Exit with status {ALARMED} if there was an alarm."),
-        click.option("--follow", "-f", is_flag=True, help="Keep reading as FILE grows or is rotated, until Ctrl+C."),
+    return shared.together(
         shared.source,
-    ):
-        decorated = decorate(decorated)
-    return decorated
+        click.option("--follow", "-f", is_flag=True, help="Keep reading as FILE grows or is rotated, until Ctrl+C."),
+        click.option("--fail-on-alarm", is_flag=True, help=f"Exit with status {ALARMED} if there was an alarm."),
+        click.option("--live", is_flag=True, help="Show the lab on this stream; alarms are printed when it closes."),
+        shared.appearance,
+        shared.table_reading,
+        click.option("--json", "as_json", is_flag=True, help="Print each alarm as one line of strict JSON."),
+    )(collected)

@@ -1,8 +1,8 @@
 """One module for each kind of model, named for it.
 
 Each has `command`, which is `inferlab fit KIND`, and those of `score`, `decode` and `sample` that suit it. Each of
-the three takes the `Saved` model, then the options of its command by name. The modules that are
-not named for a kind hold parts of those that are.
+the three takes the `Saved` model, then the options of its command by name; `sample` is given the samples.
+The modules that are not named for a kind hold parts of those that are.
 """
 
 import importlib
@@ -10,22 +10,26 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from inferlab.core.errors import InputError
+from inferlab.core.io.wording import counted
 from inferlab.tui.cli import output
 
 if TYPE_CHECKING:
     from inferlab.core import em
+    from inferlab.core.io.models import Saved
+
+_CAPPED = "stopped at the cap while still improving; raise --max-iterations"
 
 
-def use(verb: str, path: str, **given: Any) -> None:
+def load(verb: str, path: str) -> "tuple[Saved, Callable[..., None]]":
+    """A saved model, and the function that does `verb` for its kind."""
     from inferlab.core.io import models
 
     saved = models.load(path)
-    action: Callable[..., None] | None = getattr(importlib.import_module(f"{__name__}.{saved.model.kind}"), verb, None)
+    kind = saved.model.kind
+    action: Callable[..., None] | None = getattr(importlib.import_module(f"{__name__}.{kind}"), verb, None)
     if action is None:
-        raise InputError(
-            f"{verb} does not apply to a model of kind {saved.model.kind!r}; see inferlab fit {saved.model.kind} --help"
-        )
-    action(saved, **given)
+        raise InputError(f"{verb} does not apply to a model of kind {kind!r}; see inferlab fit {kind} --help")
+    return saved, action
 
 
 def _fixed(score: float, places: int = 4) -> str:
@@ -60,9 +64,9 @@ def print_fits(
     for row, gain in zip(rows, collapse_gains, strict=False):
         row.update(collapse_gain=gain)
     for count, fit in zip(sizes, fits, strict=True):
-        capped = ["stopped at the cap while still improving; raise --max-iterations"] * (fit.stop_reason != "converged")
+        capped = [] if fit.stop_reason == "converged" else [_CAPPED]
         for text in (*capped, *fit.notes):
-            output.note(f"{count} {size if count > 1 else size.removesuffix('s')}: {text}")
+            output.note(f"{counted(count, size.removesuffix('s'))}: {text}")
     best = {name: max(rows, key=lambda row: row[name] - row.get("collapse_gain", 0))[size] for name in ("aic", "bic")}
     for name in best:
         if (top := max(rows, key=lambda row: row[name])[size]) != best[name]:
@@ -77,14 +81,13 @@ def print_fits(
             _fixed(row["log_likelihood"] / row["observations"]),
             *([_fixed(row["test_log_likelihood"] / row["test_observations"])] if tests else []),
             f"{row['parameters']:,}",
-            *("*" * (best[name] == row[size]) + _fixed(row[name], 1) for name in best),
+            *(("*" if best[name] == row[size] else "") + _fixed(row[name], 1) for name in best),
             f"{row['iterations']:,}",
         ]
         for row in rows
     ]
-    output.print_table(
-        [size, "log-likelihood", "each", *["test each"] * bool(tests), "parameters", "AIC", "BIC", "iterations"], lines
-    )
+    scores = ["log-likelihood", "each", "test each"] if tests else ["log-likelihood", "each"]
+    output.print_table([size, *scores, "parameters", "AIC", "BIC", "iterations"], lines)
     output.note("AIC and BIC are log-likelihood minus a penalty: larger is better, and * marks the best.")
 
 

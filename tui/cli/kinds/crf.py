@@ -134,18 +134,18 @@ def _print_judged(parts: dict[str, dict[str, Any]]) -> None:
 @click.command("crf")
 @options.source
 @click.option("--labels", metavar="COLUMN", help=f"The column to predict; by default, {LABEL}.")
-@click.option("--sequence", metavar="COLUMN", help="Rows with the same value here make one sequence.")
+@options.sequence
 @click.option("--columns", metavar="A,B", help="The features; by default, all other numbers and repeating text.")
-@click.option("--penalty", type=float, default=crf.PENALTY, help="Of L2, beside the mean log-likelihood of a row.")
+@click.option("--penalty", default=crf.PENALTY, metavar="X", help="Of L2, beside the mean log-likelihood of a row.")
 @click.option("--prune", type=float, default=0, metavar="N", help="Drop a feature for a label that has less of it.")
 @click.option("--bias/--no-bias", default=True, help="Give each label a weight of its own.")
 @click.option("--edges/--no-edges", default=True, help="With no edges, this is logistic regression.")
-@click.option("--test", type=click.Path(), metavar="FILE", help="Also score the model on this.")
+@options.test
 @options.saving
-@click.option("--max-iterations", type=click.IntRange(0), default=crf.MAX_ITERATIONS, metavar="N")
-@click.option("--tolerance", type=float, default=crf.TOLERANCE, help="Stop when a step promises less than this.")
+@options.max_iterations(crf.MAX_ITERATIONS)
+@click.option("--tolerance", default=crf.TOLERANCE, metavar="X", help="Stop when a step promises less than this.")
 @options.jobs
-@options.reading
+@options.table_reading
 @options.as_json
 def command(
     file: str,
@@ -163,8 +163,6 @@ def command(
 
     Numbers other than 0 and 1 are standardised, and each different text becomes a feature. A gap adds no evidence.
     """
-    if save:
-        files.check_writable(save, overwrite)
     table, *others = _tables(file, reading)
     held = _tables(test, reading)[-1:] if test else others
     recipe = _recipe(table, columns, sequence, labels)

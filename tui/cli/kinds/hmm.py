@@ -1,7 +1,7 @@
 """fit, score, decode and sample for hidden Markov models, on files of symbols and on tables."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -13,6 +13,7 @@ from inferlab.core.errors import InputError
 from inferlab.core.io import files, models, observations, symbols, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.reading import Reading
+from inferlab.core.io.wording import counted
 from inferlab.core.sequences import baum_welch, hmm
 from inferlab.core.sequences.regimes import durations
 from inferlab.tui.cli import kinds, options, output
@@ -36,16 +37,20 @@ class _Training:
 @click.command("hmm")
 @options.source
 @click.option("--states", callback=options.whole_numbers, metavar="2,3,5", help="The numbers of states to compare.")
-@click.option("--test", type=click.Path(), metavar="FILE", help="Also score each model on this.")
+@options.test
 @options.saving
 @click.option("--initial", type=click.Path(), metavar="MODEL", help="Start from this model; its zeros stay zero.")
 @click.option("--fixed", multiple=True, type=click.Choice(baum_welch.PARTS), help="Keep this part of --initial.")
-@click.option("--sequence", metavar="COLUMN", help="Rows with the same value here make one sequence.")
+@options.sequence
 @click.option("--labels", "known", metavar="COLUMN", help="The known state of each row: count, with no EM.")
 @click.option("--emission", type=click.Choice(["gaussian", "categorical"]), help="What a table's columns hold.")
 @tabular.gaussian_options
-@click.option("--pseudocount", type=float, default=baum_welch.PSEUDOCOUNT, help="Added to every expected count.")
+@click.option(
+    "--pseudocount", default=float(baum_welch.PSEUDOCOUNT), metavar="X", help="Added to every expected count."
+)
 @tabular.em_options(baum_welch.RESTARTS)
+@options.reading
+@options.as_json
 def command(
     file: str,
     states: list[int] | None,
@@ -67,8 +72,6 @@ def command(
             "say how many states to try, as in --states 2,3,5, or else give a model as --initial or a column as "
             "--labels"
         )
-    if save:
-        files.check_writable(save, overwrite)
     start = models.load(initial, kind="hmm") if initial else None
     data = _read(file, test, reading, start, chosen, gaussian)
     fits = _fit(data, states, start, how)
@@ -80,7 +83,7 @@ def command(
         tests = [(fit.model.log_likelihood(x), count) for fit in fits]
     if save:
         models.save(best, save, data.input, overwrite)
-        output.note(f"Saved the model with {best.states} state{'s' * (best.states > 1)} as {save}.")
+        output.note(f"Saved the model with {counted(best.states, 'state')} as {save}.")
     measured = isinstance(best.emission, Gaussian)
     extra: dict[str, Any] = {"model": best.to_json()} if measured else {}
     kinds.print_fits("states", [fit.model.states for fit in fits], fits, tests, as_json, **extra)
@@ -95,8 +98,8 @@ def _fit(data: _Training, states: list[int] | None, start: Saved | None, how: di
         model = hmm.fit_labelled(
             data.x, data.labels, pseudocount=how["pseudocount"], fixed=how["fixed"], **data.options
         )
-        counted = hmm.fit(data.x, initial=model, max_iterations=0)
-        return [dataclasses.replace(counted, stop_reason="converged", parameters=model.parameter_count)]
+        scored = hmm.fit(data.x, initial=model, max_iterations=0)
+        return [dataclasses.replace(scored, stop_reason="converged", parameters=model.parameter_count)]
     with output.em_progress() as progress:
         if start is None:
             return hmm.sweep(data.x, states or [], progress=progress, **data.options, **how)
@@ -183,9 +186,7 @@ def decode(saved: Saved, reading: Reading, **given: Any) -> None:
     (hmm_tables if _takes_table(saved, reading) else hmm_symbols).decode(saved, reading=reading, **given)
 
 
-def sample(saved: Saved, length: int, count: int, seed: int, as_json: bool) -> None:
-    generator = np.random.default_rng(seed)
-    samples = (saved.model.sample(length, generator) for _ in range(count))
+def sample(saved: Saved, samples: Iterator[Any], count: int, as_json: bool) -> None:
     if as_json:
         output.print_json({"samples": [one._asdict() for one in samples]})
     elif _takes_table(saved, Reading()):

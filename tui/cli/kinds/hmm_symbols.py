@@ -28,7 +28,7 @@ def layout_of(saved: Saved) -> str | None:
 def note_unseen(unseen: int, known: int, file: str) -> None:
     """`known` and `unseen` count the steps whose symbols the model has and lacks."""
     if 20 * known <= unseen:
-        hardly = "almost " * bool(known)
+        hardly = "almost " if known else ""
         raise InputError(
             f"{files.name_of(file)} has {hardly}no symbol that the model knows; check the file, or see --as"
         )

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -15,6 +15,7 @@ from inferlab.core.io.models import Saved
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.observations import Rows, Selection
 from inferlab.core.io.reading import Reading
+from inferlab.core.io.wording import counted
 from inferlab.core.sequences import markov
 from inferlab.core.sequences.markov import MarkovChain
 from inferlab.tui.cli import kinds, options, output
@@ -84,10 +85,12 @@ def _print_chain(chain: MarkovChain) -> None:
 
 @click.command("markov")
 @options.source
-@click.option("--pseudocount", type=float, help="Added to the count of every pair; by default, 0.1 / symbols.")
+@click.option(
+    "--pseudocount", type=float, metavar="X", help="Added to the count of every pair; by default, 0.1 / symbols."
+)
 @click.option("--columns", metavar="COLUMN", help="The column of a table that holds the symbols.")
-@click.option("--sequence", metavar="COLUMN", help="Rows with the same value here make one sequence.")
-@click.option("--test", type=click.Path(), metavar="FILE", help="Also score the chain on this.")
+@options.sequence
+@options.test
 @options.saving
 @options.reading
 @options.as_json
@@ -103,8 +106,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Count which symbol follows which in FILE. Prose is read as words; --as text reads it as letters."""
-    if save:
-        files.check_writable(save, overwrite)
     read, how = _training(file, reading, columns, sequence)
     x = [list(one) for one in read.sequences]
     chain = markov.fit(x, pseudocount, alphabet=read.alphabet)
@@ -124,8 +125,10 @@ def command(
     if as_json:
         for prefix, (total, count, _) in parts.items():
             fit |= {f"{prefix}log_likelihood": total, f"{prefix}observations": count}
-        small = {"alphabet": list(chain.alphabet), "start": chain.start} if chain.states <= 100 else {}
-        output.print_json({"fits": [fit], **small, **({"transition": chain.transition} if small else {})})
+        result: dict[str, Any] = {"fits": [fit]}
+        if chain.states <= 100:
+            result |= {"alphabet": list(chain.alphabet), "start": chain.start, "transition": chain.transition}
+        output.print_json(result)
         return
     rows = [
         [
@@ -139,7 +142,8 @@ def command(
     ]
     output.print_table(["", "observations", "log-likelihood", "each", "ignoring order"], rows, left=[0])
     _print_chain(chain)
-    output.note(f"{chain.states:,} symbols, {len(chain.cells):,} pairs seen, pseudocount {chain.pseudocount:.3g}.")
+    seen = f"{counted(chain.states, 'symbol')}, {counted(len(chain.cells), 'pair')} seen"
+    output.note(f"{seen}, pseudocount {chain.pseudocount:.3g}.")
 
 
 def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: bool) -> None:
@@ -164,9 +168,7 @@ def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: b
         kinds.print_score(*_totals(chain, x), "ignoring order", as_json, sequences=len(x))
 
 
-def sample(saved: Saved, length: int, count: int, seed: int, as_json: bool) -> None:
-    generator = np.random.default_rng(seed)
-    samples = (saved.model.sample(length, generator) for _ in range(count))
+def sample(saved: Saved, samples: Iterator[Any], count: int, as_json: bool) -> None:
     if as_json:
         output.print_json({"samples": [{"observations": one} for one in samples]})
     elif _layout(saved) == "table":

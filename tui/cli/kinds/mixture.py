@@ -1,14 +1,16 @@
 """fit, score, decode and sample for mixtures of Gaussians."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
 import numpy as np
 
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, models, observations, tables
+from inferlab.core.io import models, observations, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.reading import Reading
+from inferlab.core.io.wording import counted
 from inferlab.core.latent import mixture
 from inferlab.core.latent.mixture import Mixture
 from inferlab.tui.cli import kinds, options, output
@@ -25,12 +27,14 @@ SIZES = range(1, 7)
     "-k",
     callback=options.whole_numbers,
     metavar="2,3,5",
-    help="Sizes to compare.  [default: 1-6]",
+    help="The sizes to compare.  [default: 1-6]",
 )
-@click.option("--test", type=click.Path(), metavar="FILE", help="Also score each model on this.")
+@options.test
 @options.saving
 @tabular.gaussian_options
 @tabular.em_options(mixture.RESTARTS)
+@options.table_reading
+@options.as_json
 def command(
     file: str,
     components: list[int] | None,
@@ -43,8 +47,6 @@ def command(
     **how: Any,
 ) -> None:
     """Fit mixtures of Gaussians to the rows of FILE and compare them. --save keeps the one with the best BIC."""
-    if save:
-        files.check_writable(save, overwrite)
     gaussian, table = tabular.take_gaussian(how), tables.read(file, reading)
     selection = observations.choose(table, columns, emission="gaussian", note=output.note)
     rows = tabular.announced(selection.rows(table))
@@ -59,7 +61,7 @@ def command(
     )
     if save:
         models.save(best, save, selection.to_json(), overwrite)
-        output.note(f"Saved the model with {best.components} component{'s' * (best.components > 1)} as {save}.")
+        output.note(f"Saved the model with {counted(best.components, 'component')} as {save}.")
     kinds.print_fits(
         "components", sizes, fits, tests, as_json, [fit.collapse_gain for fit in fits], model=best.to_json()
     )
@@ -99,9 +101,7 @@ def decode(saved: Saved, file: str, method: str, reading: Reading, as_json: bool
     output.print_rows((assigned(*part) for part in parts), as_json)
 
 
-def sample(saved: Saved, length: int, count: int, seed: int, as_json: bool) -> None:
-    generator = np.random.default_rng(seed)
-    samples = (saved.model.sample(length, generator) for _ in range(count))
+def sample(saved: Saved, samples: Iterator[Any], count: int, as_json: bool) -> None:
     if as_json:
         output.print_json({"samples": [one._asdict() for one in samples]})
     else:

@@ -11,11 +11,12 @@ from inferlab.core.arrays import Floats
 from inferlab.core.detection import subspace, subspace_fit
 from inferlab.core.detection.subspace import Detector
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, models, monitored, tables
+from inferlab.core.io import models, monitored, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.streams import Block, Stream
+from inferlab.core.io.wording import counted, listed
 from inferlab.core.latent import pca
 from inferlab.tui.cli import options, output
 from inferlab.tui.figures import number
@@ -31,10 +32,17 @@ _SCALED = {
 
 # How to fit and when to alarm. Each is None unless given, so that a saved model's choice stands.
 detector_options = options.together(
-    click.option("--columns", metavar="A,B", help="The columns to use; by default, all measurements."),
-    click.option("--components", "-k", type=click.IntRange(0), metavar="K", help="By default, chosen."),
-    click.option("--false-alarm-rate", type=float, metavar="P", help=f"[default: {subspace.FALSE_ALARM_RATE}]"),
-    click.option("--limit", type=click.Choice(subspace.LIMITS), help="How it is set.  [default: held-out]"),
+    options.columns,
+    click.option("--components", "-k", type=click.IntRange(0), metavar="N", help="How many; by default, chosen."),
+    click.option(
+        "--false-alarm-rate",
+        type=float,
+        metavar="P",
+        help=f"The share of normal rows that may alarm.  [default: {subspace.FALSE_ALARM_RATE}]",
+    ),
+    click.option(
+        "--limit", type=click.Choice(subspace.LIMITS), help="How the rate becomes a limit.  [default: held-out]"
+    ),
     click.option("--inside/--no-inside", default=None, help="Also watch T², within the subspace.  [default: yes]"),
     click.option(
         "--scaling", type=click.Choice(subspace_fit.SCALINGS), help="What divides each column; for alarms, noise."
@@ -53,8 +61,8 @@ def train(x: Floats, chosen: Columns, how: dict[str, Any]) -> Detector:
     if still := [name for name, value in zip(chosen.used, detector.constants, strict=True) if not np.isnan(value)]:
         output.note(f"constant in training, so any other value is an alarm: {', '.join(still)}")
     if aside := detector.set_aside:
-        listed = ", ".join(str(row + 1) for row in aside[:10]) + ", ..." * (len(aside) > 10)
-        output.note(f"training rows set aside as anomalies: {listed} ({len(aside):,} in all)")
+        rows = listed([str(row + 1) for row in aside], 10)
+        output.note(f"training rows set aside as anomalies: {rows} ({len(aside):,} in all)")
         if (share := len(aside) / detector.rows) > detector.false_alarm_rate:
             output.note(f"rows like those, {share:.1%} of all, will alarm; if they are normal, give --no-robust")
     return detector
@@ -63,9 +71,9 @@ def train(x: Floats, chosen: Columns, how: dict[str, Any]) -> Detector:
 def describe(detector: Detector, opening: str = "") -> None:
     """Say what the limits are, and when they deserve doubt."""
     size, rate = detector.pca.size, detector.false_alarm_rate
-    inside = f" or T² > {number(detector.inside_limit)}" * detector.watches_inside
+    inside = f" or T² > {number(detector.inside_limit)}" if detector.watches_inside else ""
     output.note(
-        f"{opening}{size} component{'s' * (size != 1)}; alarm when Q > {number(detector.residual_limit)}{inside} "
+        f"{opening}{counted(size, 'component')}; alarm when Q > {number(detector.residual_limit)}{inside} "
         f"({detector.limit} limit, for {100 * rate:g}% false alarms)"
     )
     if detector.limit != "held-out":
@@ -82,9 +90,9 @@ def _leading(component: Floats, names: tuple[str, ...]) -> str:
 @click.command("pca")
 @options.source
 @detector_options
-@click.option("--test", type=click.Path(), metavar="FILE", help="Also count the alarms on this.")
+@options.test
 @options.saving
-@options.reading
+@options.table_reading
 @options.as_json
 def command(
     file: str,
@@ -101,8 +109,6 @@ def command(
     With --save, --test or an option about alarms, also learn the alarms that `watch pca --train` would. Use the saved
     model with `decode` (coordinates on the components), `watch pca --model` or `score` (Q and T²).
     """
-    if save:
-        files.check_writable(save, overwrite)
     held = Stream(test, reading, report=output.note) if test else None
     watched = (lambda: held.head) if held else None
     x, chosen = monitored.training(tables.read(file, reading), columns, output.note, watched)
@@ -118,7 +124,7 @@ def command(
         if how["components"] is not None:  # Q needs a direction to be left over
             how["components"] = min(how["components"], model.rank - 1)
         detector = dataclasses.replace(train(x, chosen, how), ordinary=model)
-        describe(detector, "for alarms, " + "columns are scaled by their noise, with " * (how["scaling"] is None))
+        describe(detector, "for alarms, " if how["scaling"] else "for alarms, columns are scaled by their noise, with ")
         tested = _summary(detector, _blocks(held, chosen)) if held else {}
         fit["alarms"] = _fields(detector.pca, how["scaling"] or "noise") | {
             **{name: getattr(detector, name) for name in (*TUNING, "residual_limit", "inside_limit")},

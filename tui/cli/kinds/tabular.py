@@ -23,7 +23,7 @@ from inferlab.tui.figures import number
 GAUSSIAN = ("covariance", "floor", "min_variance", "prior")
 
 gaussian_options = options.together(
-    click.option("--columns", metavar="A,B", help="The columns of a table to use; by default, its measurements."),
+    options.columns,
     click.option("--covariance", type=click.Choice(COVARIANCES), help="Of Gaussians.  [default: full]"),
     click.option("--floor", type=float, metavar="SHARE", help="The least variance, as a share of each column's."),
     click.option("--min-variance", type=float, metavar="V", help="The least variance, in the data's own units."),
@@ -34,14 +34,12 @@ gaussian_options = options.together(
 def em_options(restarts: int) -> Callable[[options.Command], options.Command]:
     return options.together(
         click.option("--restarts", type=click.IntRange(1, 1000), default=restarts, metavar="N", help="Random starts."),
-        click.option("--max-iterations", type=click.IntRange(0), default=em.Stopping.max_iterations, metavar="N"),
+        options.max_iterations(em.Stopping.max_iterations),
         click.option(
-            "--tolerance", type=float, default=em.Stopping.tolerance, help="Stop below this gain an observation."
+            "--tolerance", default=em.Stopping.tolerance, metavar="X", help="Stop below this gain an observation."
         ),
         options.seed,
         options.jobs,
-        options.reading,
-        options.as_json,
     )
 
 
