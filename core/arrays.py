@@ -1,6 +1,6 @@
 """Array types, and the handling of probability tables that every model shares."""
 
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,18 @@ def frozen(values: ArrayLike) -> Floats:
     return array
 
 
+def numbers(values: Any, complaint: str, order: Literal["C", "F"] | None = None) -> Floats:
+    """A caller's data as floats, with NaN for None and for masked entries. It is copied only if it must be."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError
+        if type(values) is not np.ndarray and np.ma.isMaskedArray(values):  # the first test spares importing np.ma
+            values = values.astype(np.float64).filled(np.nan)
+        return np.asarray(values, dtype=np.float64, order=order)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(complaint) from None
+
+
 def log(values: ArrayLike) -> Floats:
     """The natural logarithm, with log 0 = -inf and no warning."""
     with np.errstate(divide="ignore"):
@@ -34,10 +46,7 @@ def log(values: ArrayLike) -> Floats:
 def distributions(name: str, values: ArrayLike, dimensions: int) -> Floats:
     """A read-only copy of a distribution (1 dimension) or of one distribution a row (2), checked."""
     expected = "a list of probabilities" if dimensions == 1 else "rows of probabilities, all of one length"
-    try:
-        array = frozen(values)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be {expected}") from None
+    array = frozen(numbers(values, f"{name} must be {expected}"))
     if array.ndim != dimensions or array.size == 0:
         raise InputError(f"{name} must be {expected}, but has shape {array.shape}")
     if not (array.min() >= 0 and array.max() <= 1 + 1e-6):
@@ -60,10 +69,12 @@ def unchecked(kind: type[T], **fields: Any) -> T:
 
 def reestimate(counts: Floats, previous: Floats, pseudocount: float) -> Floats:
     """Rows of (count + pseudocount) / total. Zeros of `previous` stay zero; a row with no count stays as it was."""
-    counts = (counts + pseudocount) * (previous > 0)
+    counts = np.where(previous, counts + pseudocount, 0.0)
     totals = counts.sum(axis=-1, keepdims=True)
-    estimate: Floats = np.divide(counts, totals, out=previous.copy(), where=totals > 0)
-    np.maximum(estimate, VANISHING, out=estimate, where=estimate > 0).flags.writeable = False
+    if np.count_nonzero(totals) < totals.size:
+        counts, totals = np.where(totals, counts, previous), np.where(totals, totals, 1.0)
+    estimate: Floats = np.maximum(counts / totals, VANISHING * np.sign(counts))
+    estimate.flags.writeable = False
     return estimate
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Protocol, TypeVar
@@ -10,11 +10,13 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 import numpy as np
 
 from inferlab.core import parallel
-from inferlab.core.errors import InputError
+from inferlab.core.errors import InputError, require_whole
 
 M = TypeVar("M")
 StopReason = Literal["converged", "max_iterations"]
 Progress = Callable[[Sequence["Step[Any] | None"]], None]
+
+MAX_RESTARTS = 1000
 
 # Work returns to the caller this often, so that progress shows and Ctrl+C acts whatever the executor.
 _SLICE_SECONDS = 0.25
@@ -40,6 +42,15 @@ class Problem(Protocol[M]):
     def maximise(self, model: M, statistics: Any) -> M: ...
 
 
+class Sized(Protocol[M]):
+    """A problem whose models have any number of states or components."""
+
+    def check(self, size: int, restarts: int, /) -> None:
+        """Refuse a size that cannot be fitted."""
+
+    def starts(self, size: int, restarts: int, seed: int, /) -> list[M]: ...
+
+
 @dataclass(frozen=True)
 class Stopping:
     """Stop once an iteration gains less than `tolerance` nats an observation (None: never), or at the cap."""
@@ -48,8 +59,7 @@ class Stopping:
     tolerance: float | None = 1e-6
 
     def __post_init__(self) -> None:
-        if self.max_iterations < 0:
-            raise InputError(f"max_iterations must be at least 0, not {self.max_iterations}")
+        require_whole("max_iterations", self.max_iterations, 0)
         if self.tolerance is not None and not self.tolerance >= 0:
             raise InputError(f"tolerance must be at least 0, not {self.tolerance}")
 
@@ -101,11 +111,28 @@ class Fit(Generic[M]):
 
 def generators(seed: int, restarts: int, *context: int) -> list[np.random.Generator]:
     """One generator a restart. Each depends on the seed, its own number and `context` alone."""
-    if restarts < 1:
-        raise InputError(f"restarts must be at least 1, not {restarts}")
-    if seed < 0:
-        raise InputError(f"seed must be at least 0, not {seed}")
+    require_whole("restarts", restarts, 1, MAX_RESTARTS)
+    require_whole("seed", seed, 0)
     return [np.random.default_rng([seed, restart, *context]) for restart in range(restarts)]
+
+
+def random_starts(problem: Sized[M], name: str, sizes: Iterable[int | None], restarts: int, seed: int) -> list[list[M]]:
+    """A group of starts for each size, once all the sizes are known to be good. `name` is what they count."""
+    require_whole("restarts", restarts, 1, MAX_RESTARTS)
+    checked = []
+    for size in sizes:
+        if size is None:
+            raise InputError(f"say how many {name} to fit with {name}=, or give a model as initial=")
+        problem.check(size, restarts)
+        checked.append(size)
+    return [problem.starts(size, restarts, seed) for size in checked]
+
+
+def require_size(name: str, sizes: Iterable[int | None], initial: int) -> None:
+    """Refuse any size but that of the model that the caller gave to start from."""
+    for size in sizes:
+        if size not in (None, initial):
+            raise InputError(f"{name}={size}, but the initial model has {initial}; leave {name}= out")
 
 
 def begin(problem: Problem[M], model: M, stopping: Stopping, restart: int = 0) -> Step[M]:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -15,6 +16,13 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     if near := [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded, n=3)]:
         return InputError(f"no {kind} {name!r}; did you mean {' or '.join(near)}?")
     return InputError(f"no {kind} {name!r}; choose from {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}")
+
+
+def require_whole(name: str, value: object, least: int, most: int | None = None) -> None:
+    """Refuse a count or a size that is not a whole number from `least` to `most`."""
+    if not (isinstance(value, Integral) and least <= int(value) and (most is None or int(value) <= most)):
+        limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise InputError(f"{name} must be a whole number {limits}, not {value}")
 
 
 def require_memory(size: float, purpose: str, remedy: str) -> None:

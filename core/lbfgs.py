@@ -39,19 +39,25 @@ class Iterate:
     stop_reason: StopReason | None
 
 
-def _direction(gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], solve: Solver) -> Floats:
-    """The two-loop recursion over (step, change of gradient) pairs, around the preconditioner."""
-    direction, shares = -gradient, []
+def corrected(gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], solve: Solver) -> Floats:
+    """`solve`(gradient), corrected by (step, change of gradient) pairs: the two-loop recursion, in any shape."""
+    shares = []
     for step, change in reversed(pairs):
-        shares.append(step @ direction / (step @ change))
-        direction = direction - shares[-1] * change
-    direction = solve(direction)
+        shares.append(np.vdot(step, gradient) / np.vdot(step, change))
+        gradient = gradient - shares[-1] * change
+    direction = solve(gradient)
+    for step, change in pairs:
+        direction = direction + (shares.pop() - np.vdot(change, direction) / np.vdot(step, change)) * step
+    return direction
+
+
+def _direction(gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], solve: Solver) -> Floats:
+    """Downhill, with the preconditioner scaled to the curvature along the last step."""
+    scale = 1.0
     if pairs:
         step, change = pairs[-1]
-        direction *= step @ change / (change @ solve(change))
-    for step, change in pairs:
-        direction += (shares.pop() - change @ direction / (step @ change)) * step
-    return direction
+        scale = float(step @ change / (change @ solve(change)))
+    return corrected(-gradient, pairs, lambda vector: solve(vector) * scale)
 
 
 def _search(

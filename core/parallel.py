@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from inferlab.core.errors import InputError
+from inferlab.core.errors import require_whole
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,8 +25,7 @@ def threads(jobs: int | None = None) -> int:
     """How many threads to use when the caller asked for `jobs`."""
     if jobs is None:
         return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    if jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}")
+    require_whole("jobs", jobs, 1)
     return jobs
 
 

@@ -14,11 +14,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Floats, Ints
+from inferlab.core.arrays import Floats, Ints, numbers
 from inferlab.core.compiled import inlined, kernel
-from inferlab.core.errors import InputError
+from inferlab.core.errors import InputError, require_whole
 
 MAX_THRESHOLD = 200.0  # for run lengths
+MAX_LATEST = 10**6  # for an outlook, which goes sample by sample
 
 
 @inlined
@@ -82,7 +83,7 @@ class Cusum:
         _check(self.reference, self.threshold, self.sides)
 
     def scan(self, samples: ArrayLike) -> Scan:
-        x = np.ascontiguousarray(samples, dtype=np.float64)
+        x = np.atleast_1d(numbers(samples, "CUSUM takes one series of numbers, with NaN for a gap", "C"))
         if x.ndim != 1:
             raise InputError(f"CUSUM takes one series, but the data has shape {x.shape}; choose a column")
         sums, starts, found = np.empty((2, len(x))), np.array(self.starts), np.empty((len(x), 3), dtype=np.int64)
@@ -176,6 +177,8 @@ class Outlook:
 def outlook(reference: float, threshold: float, shift: float, earliest: int, latest: int) -> Outlook:
     """The first changed sample is uniform on earliest..latest, counted from 1. Each alarm restarts the sum."""
     _check(reference, threshold, 1)
+    require_whole("latest", latest, 1, MAX_LATEST)
+    require_whole("earliest", earliest, 1, latest)
     moves, alarm = _moves(reference, threshold, 0.0)
     states = np.zeros((2, len(alarm)))  # of a sum that has never alarmed, and of one that restarts
     states[:, 0] = 1

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Floats, Ints
+from inferlab.core.arrays import Floats, Ints, numbers
 from inferlab.core.detection import cusum, plateaus, sums
 from inferlab.core.detection.baseline import (
     CYCLES,
@@ -30,7 +30,7 @@ from inferlab.core.detection.baseline import (
     without_outliers,
 )
 from inferlab.core.detection.sums import DOWN, JUMP, NARROWER, NOTHING, SPIKE, STEP, UP, WIDER
-from inferlab.core.errors import InputError
+from inferlab.core.errors import InputError, require_whole
 
 BASELINE, SHORTEST_BASELINE = 500, 20
 LONGEST_BASELINE, LONGEST_PERIOD = 10**7, 10**6
@@ -63,12 +63,13 @@ class Monitor:
     def __init__(
         self, false_alarm_every: float = FALSE_ALARM_EVERY, baseline: int | None = None, period: int | None = None
     ) -> None:
-        if period is not None and not 2 <= period <= LONGEST_PERIOD:
-            raise InputError(f"a period is from 2 to {LONGEST_PERIOD:,} rows, not {period:,}")
+        if period is not None:
+            require_whole("the period", period, 2, LONGEST_PERIOD)
         least = max(SHORTEST_BASELINE, 2 * (period or 0))
         self.baseline = max(BASELINE, CYCLES * (period or 0)) if baseline is None else baseline
         if self.baseline < least:
             raise InputError(f"a baseline of {self.baseline:,} rows is too short; give at least {least:,}")
+        require_whole("the baseline", self.baseline, least, LONGEST_BASELINE)
         self.period, self.row, self.watched, self.watching = period, 0, 0, False
         self.model: Baseline | None = None
         self.steadier = Steadier()
@@ -116,7 +117,7 @@ class Monitor:
 
         A `trace` of shape (values, 4) is given each watched row's score, upper and lower sums, and deviation.
         """
-        x = np.asarray(values, dtype=np.float64)
+        x = numbers(values, "a monitor takes one series of numbers, with NaN for a gap")
         if x.ndim != 1:
             raise InputError(f"a monitor takes one series, but the data has shape {x.shape}; choose a column")
         rows = self.row + 1 + np.arange(len(x)) if rows is None else rows

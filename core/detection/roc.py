@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Floats, frozen
+from inferlab.core.arrays import Floats, frozen, numbers
 from inferlab.core.errors import InputError
 
 TOLERANCE = 1e-9
@@ -26,10 +26,6 @@ class Curve:
         """The chance that a positive outscores a negative, with a tie counting a half."""
         return float(np.trapezoid(self.true_positive_rate, self.false_positive_rate))
 
-    def detection_at(self, false_positive_rate: float) -> float:
-        """The best true-positive rate of a threshold whose false-positive rate is at most this."""
-        return float(self.true_positive_rate[self.false_positive_rate <= false_positive_rate].max(initial=0.0))
-
 
 def curve(scores: ArrayLike, positive: ArrayLike, tolerance: float = TOLERANCE) -> Curve:
     """The ROC curve of (n,) scores, where larger means positive, against (n,) true or false labels.
@@ -37,7 +33,7 @@ def curve(scores: ArrayLike, positive: ArrayLike, tolerance: float = TOLERANCE) 
     Neighbouring scores tie when they differ by at most tolerance × max(1, |score|), so that rounding noise draws no
     curve. Infinite scores are allowed.
     """
-    values, labels = np.asarray(scores, dtype=float), np.asarray(positive)
+    values, labels = numbers(scores, "scores must be numbers"), np.asarray(positive)
     if values.ndim != 1 or values.shape != labels.shape:
         raise InputError(f"scores of shape {values.shape} and labels of shape {labels.shape}; give one label a score")
     if not np.isin(labels, (0, 1)).all():

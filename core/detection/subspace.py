@@ -12,15 +12,16 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Bools, Floats, frozen
+from inferlab.core.arrays import Bools, Floats, frozen, numbers
 from inferlab.core.detection import limits
 from inferlab.core.errors import InputError, unknown
-from inferlab.core.latent.pca import PCA
+from inferlab.core.latent.pca import PCA, TABLE_NEEDED
+from inferlab.core.stored import Stored
 
 LIMITS = ("held-out", "gaussian", "jackson-mudholkar", "printed", "mean-sigma")
 FALSE_ALARM_RATE = 0.01
@@ -59,10 +60,10 @@ def statistics(model: PCA, z: Floats) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class Detector:
+class Detector(Stored):
     """`retuned` changes the rate or the kind of limit without fitting again."""
 
-    kind: ClassVar[str] = "pca"
+    kind = "pca"
 
     pca: PCA
     references: tuple[Reference, Reference]  # of Q and of T²
@@ -111,7 +112,7 @@ class Detector:
 
     def _centred(self, x: ArrayLike) -> tuple[Floats, Bools]:
         """z, and which constant columns moved. Those have no scale, so they stay out of z."""
-        rows = np.asarray(x, dtype=float)
+        rows = numbers(x, TABLE_NEEDED)
         if rows.shape[-1:] != self.constants.shape:
             raise InputError(f"the data has shape {rows.shape}; give rows of {len(self.constants)} columns")
         moved = np.abs(rows - self.constants) > 1e-9 * np.abs(self.constants)
@@ -158,7 +159,7 @@ class Detector:
 
     def blame(self, x: ArrayLike) -> Blame:
         """Share one row's score among its columns. A gap gets none."""
-        row = np.asarray(x, dtype=float)
+        row = numbers(x, TABLE_NEEDED)
         scores, (z, moved) = self.score(row), self._centred(row)
         if scores.moved:
             cause, squares = "constant", moved.astype(float)
@@ -192,7 +193,7 @@ class Detector:
         }
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "Detector":
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
         model, constants = PCA.from_json(fields), frozen(fields["constants"])
         if constants.shape != model.mean.shape:
             raise InputError("constants must have one entry a column; fit it again")
@@ -204,6 +205,9 @@ class Detector:
         residual, inside = map(_reference_from_json, fields["references"])
         tuning = float(fields["false_alarm_rate"]), str(fields["limit"]), bool(fields["inside"]), int(fields["rows"])
         return cls(model, (residual, inside), constants, *tuning, ordinary=ordinary)
+
+
+load = Detector.load
 
 
 def _reference_from_json(fields: Mapping[str, Any]) -> Reference:

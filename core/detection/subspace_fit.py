@@ -173,7 +173,7 @@ def fit(
         raise InputError(f"{len(present)} rows are too few to learn what is normal; give at least {FEWEST_ROWS}")
     table = pca.completed(given, seed)
     learner, everything = _Learner(table, scaling, components, centre, progress), np.ones(len(table), dtype=bool)
-    if components is not None and not 0 <= components < (rank := learner.decompose(everything).rank):
+    if components is not None and components not in range(rank := learner.decompose(everything).rank):
         raise InputError(f"the data varies in {rank} directions, and one must be left over; keep 0 to {rank - 1}")
 
     aside = learner.anomalous() if robust else ~everything

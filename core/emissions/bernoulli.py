@@ -7,18 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Array, Floats, Ints, frozen, log_dirichlet, reestimate, unchecked
+from inferlab.core.arrays import Array, Floats, Ints, frozen, log_dirichlet, numbers, reestimate, unchecked
 from inferlab.core.emissions.base import Emission
 from inferlab.core.errors import InputError
 
 
 def _bits(observations: Any) -> Floats:
     """(T, D) zeros and ones, with NaN for a missing one. A flat list is one feature."""
-    try:
-        masked = np.ma.isMaskedArray(observations)
-        data = observations.astype(np.float64).filled(np.nan) if masked else np.asarray(observations, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("Bernoulli observations must be rows of 0 and 1, all of one length") from None
+    data = numbers(observations, "Bernoulli observations must be rows of 0 and 1, all of one length")
     if data.ndim not in (1, 2):
         raise InputError(f"a sequence of Bernoulli observations has shape (T, D), not {data.shape}")
     if (strange := (data != 0) & (data != 1) & ~np.isnan(data)).any():
@@ -41,10 +37,7 @@ class Bernoulli(Emission):
     table: Floats
 
     def __init__(self, table: ArrayLike) -> None:
-        try:
-            checked = frozen(table)
-        except (TypeError, ValueError, OverflowError):
-            raise InputError("the Bernoulli table must be rows of probabilities, all of one length") from None
+        checked = frozen(numbers(table, "the Bernoulli table must be rows of probabilities, all of one length"))
         if checked.ndim != 2 or not checked.size:
             raise InputError(f"the Bernoulli table needs a row for each state, but has shape {checked.shape}")
         if (outside := ~((checked >= 0) & (checked <= 1))).any():
@@ -60,7 +53,7 @@ class Bernoulli(Emission):
         return cls([(on + 1) / (off + on + 2)])
 
     def scattered(self, data: Array, states: int, generator: np.random.Generator) -> Self:
-        odds = self._both[0] * generator.gamma(2.0, size=(states, self.dimensions, 2))
+        odds = self._both[0] * generator.gamma(2.0, size=(states, self.width, 2))
         return type(self)(odds[..., 1] / odds.sum(axis=2))
 
     @property
@@ -68,7 +61,7 @@ class Bernoulli(Emission):
         return len(self.table)
 
     @property
-    def dimensions(self) -> int:
+    def width(self) -> int:
         return int(self.table.shape[1])
 
     @property
@@ -77,9 +70,9 @@ class Bernoulli(Emission):
 
     def encode(self, observations: Any) -> Array:
         data = _bits(observations)
-        if len(data) and data.shape[1] != self.dimensions:
-            raise InputError(f"the model has {self.dimensions} features, but the observations have {data.shape[1]}")
-        return data.reshape(-1, self.dimensions)
+        if len(data) and data.shape[1] != self.width:
+            raise InputError(f"the model has {self.width} features, but the observations have {data.shape[1]}")
+        return data.reshape(-1, self.width)
 
     def observed(self, data: Array) -> int:
         return int(np.count_nonzero(~np.isnan(data).all(axis=1)))
@@ -103,7 +96,7 @@ class Bernoulli(Emission):
         return log_dirichlet(self._both, pseudocount)
 
     def sample(self, states: Ints, generator: np.random.Generator) -> Array:
-        return (generator.random((len(states), self.dimensions)) < self.table[states]).astype(np.int64)
+        return (generator.random((len(states), self.width)) < self.table[states]).astype(np.int64)
 
     def select(self, states: Ints) -> Self:
         return type(self)(self.table[states])

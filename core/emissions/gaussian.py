@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Array, Bools, Floats, Ints, frozen, unchecked
+from inferlab.core.arrays import Array, Bools, Floats, Ints, frozen, numbers, unchecked
 from inferlab.core.emissions import gaps, moments
 from inferlab.core.emissions.base import Emission
 from inferlab.core.emissions.moments import Moments, Normals, diagonals, matrices, outer
 from inferlab.core.emissions.scale import STRONGEST_PRIOR, Prior, Scale, clusters, raised
 from inferlab.core.errors import InputError, require_memory, unknown
+from inferlab.core.io.wording import listed
 
 COVARIANCES = ("full", "diagonal", "tied", "spherical")
 LARGEST = 1e100
@@ -23,16 +24,9 @@ _EMPTY = 1e-10  # a state with less weight than this keeps its parameters
 
 def rows_of(observations: Any) -> Floats:
     """(T, D) floats, stored column by column. None, NaN and masked entries are missing; (T,) is one column."""
-    try:
-        if np.iscomplexobj(observations):
-            raise TypeError
-        if np.ma.isMaskedArray(observations):
-            observations = np.ma.filled(observations.astype(np.float64), np.nan)
-        data = np.asarray(observations, dtype=np.float64, order="F")
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(
-            "Gaussian observations must be equally long rows of real numbers, with NaN for a gap"
-        ) from None
+    data = numbers(
+        observations, "Gaussian observations must be equally long rows of real numbers, with NaN for a gap", "F"
+    )
     data = data[:, None] if data.ndim == 1 else data
     if data.ndim != 2 or not data.shape[1]:
         raise InputError(f"Gaussian observations have shape (T, D), with a row for each, not {data.shape}")
@@ -42,10 +36,9 @@ def rows_of(observations: Any) -> Floats:
     return data
 
 
-def listed(noun: str, states: Ints) -> str:
+def numbered(noun: str, states: Ints) -> str:
     """As in "states 0, 2", with a long list cut short."""
-    more = f" and {len(states) - 8:,} more" * (len(states) > 8)
-    return f"{noun}{'s' * (len(states) > 1)} {', '.join(map(str, states[:8]))}{more}"
+    return f"{noun} {states[0]}" if len(states) == 1 else f"{noun}s {listed([str(state) for state in states], 8)}"
 
 
 def _shape(covariance: str) -> str:
@@ -82,10 +75,8 @@ class Gaussian(Emission):
         covariance: str | None = None,
         columns: Iterable[str] | None = None,
     ) -> None:
-        try:
-            centres, spreads = frozen(means), frozen(covariances)
-        except (TypeError, ValueError, OverflowError):
-            raise InputError("means and covariances must be arrays of numbers, with an entry for each state") from None
+        complaint = "means and covariances must be arrays of numbers, with an entry for each state"
+        centres, spreads = frozen(numbers(means, complaint)), frozen(numbers(covariances, complaint))
         centres = centres[:, None] if centres.ndim == 1 else centres
         if centres.ndim != 2 or not centres.size:
             raise InputError(f"means must have a row for each state, not shape {centres.shape}")
@@ -275,9 +266,9 @@ class Gaussian(Emission):
         parts = []
         for column in np.flatnonzero(resting.any(axis=0)):
             states = np.flatnonzero(resting[:, column])
-            which = f"every {noun}" if len(states) == self.states else listed(noun, states)
+            which = f"every {noun}" if len(states) == self.states else numbered(noun, states)
             parts.append(f"{self.names[column]} (sd {math.sqrt(self.floor[column]):.3g}) in {which}")
-        named = "; ".join(parts[:4]) + f"; and {len(parts) - 4} more columns" * (len(parts) > 4)
+        named = "; ".join(parts if len(parts) <= 5 else [*parts[:4], f"and {len(parts) - 4} more columns"])
         return [f"the likelihood depends on the variance floor, which holds up {named}"]
 
     def sample(self, states: Ints, generator: np.random.Generator) -> Array:

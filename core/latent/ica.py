@@ -4,13 +4,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from inferlab.core import em, parallel
-from inferlab.core.arrays import Bools, Floats, frozen
+from inferlab.core.arrays import Bools, Floats, frozen, numbers
 from inferlab.core.errors import InputError, require_memory, unknown
 from inferlab.core.latent import infomax, pca
 
@@ -38,7 +38,7 @@ class ICA:
 
     def separate(self, x: ArrayLike) -> Floats:
         """(samples, sources) from (samples, channels). A sample with a gap gives NaN."""
-        rows = np.asarray(x, dtype=float)
+        rows = numbers(x, pca.TABLE_NEEDED)
         if rows.shape[-1:] != self.mean.shape:
             raise InputError(f"the data has shape {rows.shape}; give samples of {len(self.mean)} channels")
         return np.asarray((rows - self.mean) @ self.unmixing.T)
@@ -247,10 +247,7 @@ class Mixtures:
 
 def _checked(x: ArrayLike) -> Floats:
     """A copy of the data, as channels by samples."""
-    try:
-        table = np.asarray(x, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("ICA needs a table of numbers, with rows all of one length") from None
+    table = numbers(x, pca.TABLE_NEEDED)
     if table.ndim != 2 or table.shape[1] < 2:
         raise InputError(f"the data has shape {table.shape}; ICA needs samples by channels, with at least 2 channels")
     if (huge := np.abs(table) > 1e100).any():
@@ -303,6 +300,12 @@ def fit(
             history.append(step.log_likelihood)
             progress(step)
         return mixtures.summarise(step, history[1:])
+
+
+def fit_steps(x: ArrayLike, sources: int | None = None, **options: Any) -> Iterator[Step]:
+    """Every iteration that `fit` would make."""
+    with parallel.single_blas():
+        return itertools.islice(Mixtures(x, sources).steps(**options), 1, None)
 
 
 def amari_sums(product: ArrayLike) -> tuple[Floats, Floats]:

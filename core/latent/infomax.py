@@ -12,10 +12,11 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from inferlab.core import lbfgs
 from inferlab.core.arrays import Bools, Floats
 
 _BLOCK = 2**15  # numbers worked on at once, so that they stay in the cache
@@ -113,14 +114,7 @@ def _newton(curvature: Floats, gradient: Floats) -> Floats:
 
 def _direction(point: Point, memory: deque[tuple[Floats, Floats]]) -> Floats:
     """L-BFGS: Newton's step, corrected by how far the gradient fell over each remembered step."""
-    rest, weights = point.gradient, []
-    for change, fall in reversed(memory):
-        weights.append(np.vdot(change, rest) / np.vdot(change, fall))
-        rest = rest - weights[-1] * fall
-    direction = _newton(point.curvature, rest)
-    for (change, fall), weight in zip(memory, reversed(weights), strict=True):
-        direction = direction + (weight - np.vdot(fall, direction) / np.vdot(change, fall)) * change
-    return direction
+    return lbfgs.corrected(point.gradient, memory, partial(_newton, point.curvature))
 
 
 class Climber:

@@ -6,20 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core import em
+from inferlab.core import em, seeds
 from inferlab.core.arrays import Floats, Ints, distributions, log, log_dirichlet, reestimate, unchecked
-from inferlab.core.emissions.gaussian import Gaussian, listed, rows_of
+from inferlab.core.emissions.gaussian import Gaussian, numbered, rows_of
 from inferlab.core.emissions.moments import outer
 from inferlab.core.emissions.scale import STRONGEST_PRIOR, raised
-from inferlab.core.errors import InputError, require_memory
-from inferlab.core.io import models
+from inferlab.core.errors import InputError, require_memory, require_whole
 from inferlab.core.latent.shares import share_out
+from inferlab.core.stored import Stored
 
 RESTARTS = 4
 MAX_COMPONENTS = 4096
@@ -31,7 +30,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Mixture:
+class Mixture(Stored):
     """p(x) = Σ_k weights[k] N(x; means[k], covariances[k]). Immutable.
 
     Methods take (N, D) rows, or (N,) for one column. NaN marks a missing value, which is marginalised.
@@ -95,12 +94,11 @@ class Mixture:
         table = self.emission.evidence(data)[0]
         return table, share_out(table.T, self.log_weights)
 
-    def sample(self, count: int, seed: int | np.random.Generator = 0) -> Sample:
+    def sample(self, count: int, seed: seeds.Seed = 0) -> Sample:
         """`count` rows, and the components behind them."""
-        if count < 0:
-            raise InputError(f"count must be at least 0, not {count}")
-        require_memory(48 * count, f"a sample of {count:,} rows", "ask for fewer")
-        generator = np.random.default_rng(seed)
+        require_whole("count", count, 0)
+        require_memory(48.0 * count, f"a sample of {count:,} rows", "ask for fewer")
+        generator = seeds.generator(seed)
         components = generator.choice(self.components, count, p=self.weights)
         return Sample(self.emission.sample(components, generator), components)
 
@@ -114,9 +112,6 @@ class Mixture:
         """The same model, with component order[k] renumbered k."""
         return type(self)(self.weights[order], self.emission.select(order))
 
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        models.save(self, path, overwrite=overwrite)
-
     def to_json(self) -> dict[str, Any]:
         return {"weights": self.weights.tolist(), "emission": {"kind": self.emission.kind, **self.emission.to_json()}}
 
@@ -125,10 +120,7 @@ class Mixture:
         return cls(fields["weights"], Gaussian.from_json(fields["emission"]))
 
 
-def load(path: str | PathLike[str]) -> Mixture:
-    """Read a model that `Mixture.save` wrote, or one written by hand."""
-    model: Mixture = models.load(path, kind="mixture").model
-    return model
+load = Mixture.load
 
 
 @dataclass(frozen=True)
@@ -180,15 +172,16 @@ class Clustering:
     def log_prior(self, model: Mixture) -> float:
         return log_dirichlet(model.weights, self.pseudocount) + model.emission.log_prior()
 
-    def starts(self, components: int, restarts: int, seed: int) -> list[Mixture]:
-        """Random models to start from. One component has one optimum, and needs no restarts."""
-        if not isinstance(components, int | np.integer) or components < 1:
-            raise InputError(f"components must be a whole number from 1, not {components}")
-        if components > MAX_COMPONENTS:
-            raise InputError(f"a mixture may have up to {MAX_COMPONENTS:,} components, not {components:,}; use fewer")
+    def check(self, components: int, restarts: int) -> None:
+        require_whole("components", components, 1, MAX_COMPONENTS)
         if components > self.observations:
             raise InputError(f"{components} components need as many rows, and there are {self.observations}; use fewer")
-        require_memory(32 * self.observations * components, f"fitting {components} components", "use fewer")
+        cells = int(components) * (4 * self.observations + 4 * int(restarts) * self.pooled.width**2)
+        require_memory(8 * cells, f"fitting {components} components", "use fewer components or restarts")
+
+    def starts(self, components: int, restarts: int, seed: int) -> list[Mixture]:
+        """Random models to start from. One component has one optimum, and needs no restarts."""
+        self.check(components, restarts)
         generators = em.generators(seed, restarts, components)[: 1 if components == 1 else None]
         weights = np.full(components, 1 / components)
         return [Mixture(weights, self.pooled.scattered(self.data, components, generator)) for generator in generators]
@@ -222,11 +215,11 @@ class Clustering:
         unused, notes = np.flatnonzero(counts < 1e-3), []
         if len(unused):
             notes.append(
-                f"{listed('component', unused)} {'are' if len(unused) > 1 else 'is'} unused; try fewer components"
+                f"{numbered('component', unused)} {'are' if len(unused) > 1 else 'is'} unused; try fewer components"
             )
         if len(spikes := np.setdiff1d(self.collapsed(model), unused)):
             notes.append(
-                f"{listed('component', spikes)} {'have' if len(spikes) > 1 else 'has'} collapsed onto "
+                f"{numbered('component', spikes)} {'have' if len(spikes) > 1 else 'has'} collapsed onto "
                 f"{counts[spikes].sum():.0f} of the rows; try fewer components, or a prior"
             )
         if em.best(sound) is not em.best(restarts):
@@ -270,15 +263,11 @@ def _plan(
     tolerance: float | None = em.Stopping.tolerance,
     **options: Any,
 ) -> tuple[Clustering, list[list[Mixture]], em.Stopping]:
-    problem, groups = prepare(x, initial=initial, **options), []
-    for size in sizes:
-        if initial is not None and size in (None, initial.components):
-            groups.append([Mixture(initial.weights, problem.pooled)])
-        elif initial is None and size is not None:
-            groups.append(problem.starts(size, restarts, seed))
-        else:
-            raise InputError("say how many components to fit with components=, or else give a model as initial=")
-    return problem, groups, em.Stopping(max_iterations, tolerance)
+    problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
+    if initial is None:
+        return problem, em.random_starts(problem, "components", sizes, restarts, seed), stopping
+    em.require_size("components", sizes, initial.components)
+    return problem, [[Mixture(initial.weights, problem.pooled)]], stopping
 
 
 def fit(x: Any, components: int | None = None, **options: Any) -> Fit:

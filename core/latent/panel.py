@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inferlab.core import em
-from inferlab.core.arrays import Floats, Ints
+from inferlab.core.arrays import Floats, Ints, numbers
 from inferlab.core.errors import InputError, require_memory
 
 FLOOR = 1e-6  # of the variance of all the scores: the least that any variance may be
@@ -50,10 +50,7 @@ class Panel:
     """One entry for each review. Items and reviewers are numbered as they first appear; a NaN score is left out."""
 
     def __init__(self, items: Sequence[Hashable], reviewers: Sequence[Hashable], scores: ArrayLike) -> None:
-        try:
-            values = np.asarray(scores, dtype=float)
-        except (TypeError, ValueError):
-            raise InputError("scores must be numbers, one for each review") from None
+        values = numbers(scores, "scores must be numbers, one for each review")
         if not (len(items),) == (len(reviewers),) == values.shape:
             raise InputError(
                 f"there are {len(items)} items, {len(reviewers)} reviewers and scores of shape {values.shape}; give "
@@ -75,7 +72,7 @@ class Panel:
     @classmethod
     def of_grid(cls, grid: ArrayLike) -> "Panel":
         """From an items-by-reviewers array with NaN for gaps. The names are the row and column numbers, from 0."""
-        values = np.asarray(grid, dtype=float)
+        values = numbers(grid, "the grid must be rows of numbers, all of one length")
         if values.ndim != 2:
             raise InputError(f"the grid has shape {values.shape}; give one row an item and one column a reviewer")
         rows, columns = np.nonzero(~np.isnan(values))

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Bools, Floats, frozen
+from inferlab.core import seeds
+from inferlab.core.arrays import Bools, Floats, frozen, numbers
 from inferlab.core.errors import InputError, require_memory
+
+TABLE_NEEDED = "the data must be a table of numbers, with rows all of one length"
 
 _NEGLIGIBLE = 1e-12  # of the first variance: below this, a variance is rounding error
 _LARGEST = 1e150  # its square is still finite
@@ -53,13 +56,13 @@ class PCA:
         return min(int(np.searchsorted(np.cumsum(self.shares), share - 1e-12)) + 1, self.rank)
 
     def truncated(self, components: int) -> "PCA":
-        if not 0 <= components <= self.size:
+        if components not in range(self.size + 1):
             raise InputError(f"cannot keep {components} components; choose from 0 to {self.size}")
-        return dataclasses.replace(self, components=self.components[:components])
+        return dataclasses.replace(self, components=self.components[: int(components)])
 
     def centred(self, x: ArrayLike) -> Floats:
         """z for one row (D,) or many (n, D). A gap, written NaN, takes its expected value given the rest of its row."""
-        rows = np.asarray(x, dtype=float)
+        rows = numbers(x, TABLE_NEEDED)
         if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.mean):
             raise InputError(f"the data has shape {rows.shape}; give rows of {len(self.mean)} columns, as in training")
         with np.errstate(over="ignore"):
@@ -124,10 +127,7 @@ def _fill(z: Floats, gaps: Bools, precision: Floats, random: np.random.Generator
 
 def checked(x: ArrayLike) -> Floats:
     """An (n, D) table in which every column has a value and some column varies."""
-    try:
-        table = np.asarray(x, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("PCA needs a table of numbers, with rows all of one length") from None
+    table = numbers(x, TABLE_NEEDED)
     if table.ndim != 2 or len(table) < 2 or not table.shape[1]:
         raise InputError(f"the data has shape {table.shape}; PCA needs a table of at least 2 rows")
     if (huge := np.abs(table) > _LARGEST).any():
@@ -177,7 +177,7 @@ def completed(x: Floats, seed: int = 0) -> Floats:
     gaps = np.isnan(x)
     if not gaps.any():
         return x
-    varying, random = ~constant(x), np.random.default_rng(seed)
+    varying, random = ~constant(x), seeds.generator(seed)
     filled = np.where(gaps, np.nanmean(x, axis=0), x)
     part, gaps, scale = filled[:, varying], gaps[:, varying], deviations(x)[varying]
     for _ in range(_FILLING_ROUNDS):
@@ -190,7 +190,7 @@ def completed(x: Floats, seed: int = 0) -> Floats:
     return filled
 
 
-def fit(x: ArrayLike, components: int | None = None, standardise: bool = False, seed: int = 0) -> PCA:
+def fit(x: ArrayLike, components: int | None = None, *, standardise: bool = False, seed: int = 0) -> PCA:
     """PCA of (n, D) rows, keeping all components unless told. Standardise if the columns have different units.
 
     `seed` matters only if there are gaps.

@@ -17,9 +17,22 @@ import numpy as np
 from inferlab.core import em
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError, unknown
+from inferlab.core.io.wording import listed
 from inferlab.core.latent.panel import FLOOR, Panel, Side, Spreads, refit
 
-__all__ = ["METHODS", "Calibration", "Fit", "Model", "Panel", "Reviews", "Update", "cautions", "fit", "ranks"]
+__all__ = [
+    "METHODS",
+    "Calibration",
+    "Fit",
+    "Model",
+    "Panel",
+    "Reviews",
+    "Update",
+    "cautions",
+    "fit",
+    "fit_steps",
+    "ranks",
+]
 
 METHODS = ("shrunk", "plain")
 PRIOR_REVIEWS = 2.0  # the weight of the prior on each σ² and τ²
@@ -163,8 +176,7 @@ class Calibration:
 
 
 def _listed(names: Sequence[Hashable], members: Ints) -> str:
-    shown = ", ".join(str(names[member]) for member in members[:5])
-    return shown + f" and {len(members) - 5:,} more" * (len(members) > 5)
+    return listed([str(names[member]) for member in members[:6]], 5)
 
 
 def cautions(panel: Panel) -> Iterator[str]:
@@ -196,6 +208,7 @@ def ranks(scores: Floats, groups: Side) -> Ints:
 def fit(
     panel: Panel,
     method: str = "shrunk",
+    *,
     noise: float | None = None,
     max_iterations: int = MAX_ITERATIONS,
     tolerance: float | None = TOLERANCE,
@@ -207,3 +220,16 @@ def fit(
     while not step.stop_reason:
         progress(step := em.advance(problem, step, stopping, max_iterations, seconds=0.25))
     return problem.summarise(step)
+
+
+def fit_steps(
+    panel: Panel,
+    method: str = "shrunk",
+    *,
+    noise: float | None = None,
+    max_iterations: int = MAX_ITERATIONS,
+    tolerance: float | None = TOLERANCE,
+) -> Iterator[em.Step[Model]]:
+    """Every iteration that `fit` would make."""
+    problem = Calibration(panel, method, noise)
+    return em.steps(problem, [problem.start()], em.Stopping(max_iterations, tolerance))

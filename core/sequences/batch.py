@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.alphabet import Alphabet
-from inferlab.core.arrays import Array, Floats, Ints
+from inferlab.core.arrays import Array, Bools, Floats, Ints
 from inferlab.core.errors import InputError
 
 
@@ -30,6 +30,12 @@ class Batch:
         """(N,) per-step values summed over each sequence."""
         owner = np.repeat(np.arange(len(self.lengths)), self.lengths)
         return np.bincount(owner, values, len(self.lengths)).astype(np.float64)
+
+
+def pair_counts(path: Ints, first: Bools, states: int) -> Floats:
+    """(K, K) how often each state of a known path follows each, within a sequence."""
+    cells = (path[:-1].astype(np.intp) * states + path[1:])[~first[1:-1]]
+    return np.bincount(cells, minlength=states**2).reshape(states, states).astype(np.float64)
 
 
 def _is_sequence(item: object) -> bool:

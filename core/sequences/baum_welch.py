@@ -12,8 +12,8 @@ from inferlab.core import em, emissions
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Array, Bools, log_dirichlet, reestimate, unchecked
 from inferlab.core.emissions import Categorical, Emission
-from inferlab.core.errors import InputError, require_memory, unknown
-from inferlab.core.sequences.batch import Batch, gather, holds_numbers
+from inferlab.core.errors import InputError, require_memory, require_whole, unknown
+from inferlab.core.sequences.batch import Batch, gather, holds_numbers, pair_counts
 from inferlab.core.sequences.hidden import HMM
 from inferlab.core.trellis import Expectations, boundaries
 
@@ -51,11 +51,15 @@ class BaumWelch:
             emission = emission.refit(self.data, statistics.weights, self.pseudocount)
         return unchecked(HMM, start=start, transition=transition, emission=emission, state_names=model.state_names)
 
+    def check(self, states: int, restarts: int) -> None:
+        require_whole("states", states, 1, MAX_STATES)
+        require_memory(
+            96 * int(restarts) * int(states) ** 2, f"fitting {states} states", "use fewer states or restarts"
+        )
+
     def starts(self, states: int, restarts: int, seed: int) -> list[HMM]:
         """Random models to start from. One state has one optimum, and needs no restarts."""
-        if not isinstance(states, int | np.integer) or not 1 <= states <= MAX_STATES:
-            raise InputError(f"states must be a whole number from 1 to {MAX_STATES}, not {states}")
-        require_memory(96 * restarts * states**2, f"fitting {states} states", "use fewer states or restarts")
+        self.check(states, restarts)
         starts = []
         for generator in em.generators(seed, restarts, states)[: 1 if states == 1 else None]:
             transition = generator.dirichlet(np.full(states, 2.0), size=states)
@@ -134,73 +138,55 @@ def prepare(
     return BaumWelch(data, boundaries(batch.lengths), pooled, observations, pseudocount, fixed)
 
 
-def _starts(problem: BaumWelch, states: int | None, initial: HMM | None, restarts: int, seed: int) -> list[HMM]:
-    if initial is None:
-        if states is None:
-            raise InputError("say how many states to fit with states=, or give a model as initial=")
-        return problem.starts(states, restarts, seed)
-    if states not in (None, initial.states):
-        raise InputError(f"states={states}, but the initial model has {initial.states}; leave states= out")
-    return [initial]
-
-
-def fit(
+def _plan(
     x: Any,
-    states: int | None = None,
-    *,
+    sizes: Iterable[int | None],
     initial: HMM | None = None,
     restarts: int = RESTARTS,
     seed: int = 0,
     max_iterations: int = em.Stopping.max_iterations,
     tolerance: float | None = em.Stopping.tolerance,
-    executor: Executor | None = None,
-    jobs: int | None = None,
-    progress: em.Progress | None = None,
     **options: Any,
-) -> em.Fit[HMM]:
-    """Baum-Welch from `restarts` random starts in parallel, or from `initial`, whose zeros stay zero.
-
-    `options` are those of `prepare`: emission, alphabet, pseudocount, and fixed (any of "start", "transition",
-    "emission"). The objective is the log-likelihood plus pseudocount × Σ log p over the free probabilities.
-    """
+) -> tuple[BaumWelch, list[list[HMM]], em.Stopping]:
     problem, stopping = prepare(x, initial=initial, **options), em.Stopping(max_iterations, tolerance)
-    [ends] = em.climb(problem, [_starts(problem, states, initial, restarts, seed)], stopping, executor, jobs, progress)
-    return problem.summarise(ends, initial)
+    if initial is None:
+        return problem, em.random_starts(problem, "states", sizes, restarts, seed), stopping
+    em.require_size("states", sizes, initial.states)
+    return problem, [[initial]], stopping
 
 
-def fit_steps(
-    x: Any,
-    states: int | None = None,
-    *,
-    initial: HMM | None = None,
-    restarts: int = RESTARTS,
-    seed: int = 0,
-    max_iterations: int = em.Stopping.max_iterations,
-    tolerance: float | None = em.Stopping.tolerance,
-    **options: Any,
-) -> Iterator[em.Step[HMM]]:
+def fit(x: Any, states: int | None = None, **options: Any) -> em.Fit[HMM]:
+    """Baum-Welch from several random starts in parallel, or from the model `initial`, whose zeros stay zero.
+
+    emission, alphabet           "categorical", "gaussian" or "bernoulli", with that kind's own options; the symbols
+    pseudocount                  the objective is the log-likelihood plus this × Σ log p over the free probabilities
+    fixed                        any of "start", "transition" and "emission", to be kept as they are in `initial`
+    restarts, seed, initial      where it starts
+    max_iterations, tolerance    when it stops, as in `em.Stopping`
+    jobs, executor, progress     how it runs, as in `em.climb`
+    """
+    return sweep(x, [states], **options)[0]
+
+
+def fit_steps(x: Any, states: int | None = None, **options: Any) -> Iterator[em.Step[HMM]]:
     """Every iteration that `fit` would make, one restart after another."""
-    problem = prepare(x, initial=initial, **options)
-    return em.steps(problem, _starts(problem, states, initial, restarts, seed), em.Stopping(max_iterations, tolerance))
+    problem, [starts], stopping = _plan(x, [states], **options)
+    return em.steps(problem, starts, stopping)
 
 
 def sweep(
     x: Any,
-    states: Iterable[int],
+    states: Iterable[int | None],
     *,
-    restarts: int = RESTARTS,
-    seed: int = 0,
-    max_iterations: int = em.Stopping.max_iterations,
-    tolerance: float | None = em.Stopping.tolerance,
     executor: Executor | None = None,
     jobs: int | None = None,
     progress: em.Progress | None = None,
     **options: Any,
 ) -> list[em.Fit[HMM]]:
     """What `fit` gives for each number of states, with all orders and restarts sharing one pool."""
-    problem, stopping = prepare(x, **options), em.Stopping(max_iterations, tolerance)
-    groups = [problem.starts(count, restarts, seed) for count in states]
-    return [problem.summarise(ends) for ends in em.climb(problem, groups, stopping, executor, jobs, progress)]
+    problem, groups, stopping = _plan(x, states, **options)
+    ends = em.climb(problem, groups, stopping, executor, jobs, progress)
+    return [problem.summarise(restarts, options.get("initial")) for restarts in ends]
 
 
 def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None = None, **options: Any) -> HMM:
@@ -210,7 +196,10 @@ def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None
     A row with nothing to count is uniform for start and transition, and that of all the data for the emission.
     """
     problem = prepare(x, **options)
-    names = None if states is None else Alphabet(range(states) if isinstance(states, int) else states)
+    if not (states is None or isinstance(states, Iterable)):
+        require_whole("states", states, 1, MAX_STATES)
+        states = range(states)
+    names = None if states is None else Alphabet(states)
     known = gather(labels, vectors=False, alphabet=names)
     names = names or Alphabet.of(known.joined)
     path, count = names.encode(known.joined).astype(np.intp), len(names)
@@ -221,11 +210,10 @@ def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None
     flat = problem.symmetric(count, names)
     table, rows = flat.emission.evidence(problem.data)
     cells = (np.arange(len(path)) if rows is None else rows.astype(np.intp)) * count + path
-    within = ~problem.first[1:-1]
     counts = Expectations(
         log_total=math.nan,
         starts=np.bincount(path[problem.first[:-1]], minlength=count).astype(float),
-        pairs=np.bincount((path[:-1] * count + path[1:])[within], minlength=count**2).reshape(count, -1).astype(float),
+        pairs=pair_counts(path, problem.first, count),
         weights=np.bincount(cells, minlength=table.size).reshape(table.shape).astype(float),
     )
     return problem.maximise(flat, counts)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from inferlab.core import seeds
 from inferlab.core.arrays import Bools, Floats, Ints, log
 from inferlab.core.sequences import markov
 from inferlab.core.sequences.batch import gather
@@ -79,7 +80,7 @@ def outliers(chain: MarkovChain, x: Any, seed: int = 0) -> Outliers:
 
     longest = max(int(steps.max()), 1)
     count = min(max(_SIMULATED_STEPS // longest, 20), SIMULATIONS)
-    paths = chain.walk(np.random.default_rng(seed).random((count, longest)))
+    paths = chain.walk(seeds.generator(seed).random((count, longest)))
     chances = np.column_stack(
         [np.ones(count), chain.first[paths[:, 0]], chain.probability(paths[:, :-1], paths[:, 1:])]
     )

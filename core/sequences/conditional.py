@@ -15,25 +15,20 @@ from inferlab.core import parallel
 from inferlab.core.arrays import Bools, Floats, Ints
 from inferlab.core.errors import require_memory
 from inferlab.core.lbfgs import Solver
+from inferlab.core.sequences import curvature
+from inferlab.core.sequences.batch import pair_counts
 from inferlab.core.trellis import Expectations, Trellis
 
 R = TypeVar("R")
 
 EDGE_SPREAD = 600.0  # edge weights further apart than this would underflow when exponentiated
 _BLOCK = 2048  # steps worked on at once, so that their scores stay in the processor's cache
-_FULL_CURVATURE = 300  # with more features than this, only the diagonal of the curvature is used
 
 
 def trellis(scores: Floats, edge: Floats, first: Bools) -> tuple[Trellis, float]:
     """The trellis of (T, K) node scores, and what its log weights lack: it takes the edges less their largest."""
     top, moves = float(edge.max()), len(first) - np.count_nonzero(first)
     return Trellis(np.ones(len(edge)), np.exp(edge - top), scores, first=first), float(top * moves)
-
-
-def pair_counts(path: Ints, first: Bools, states: int) -> Floats:
-    """(K, K) how often each label follows each, within a sequence."""
-    cells = (path[:-1].astype(np.intp) * states + path[1:])[~first[1:-1]]
-    return np.bincount(cells, minlength=states**2).reshape(states, states).astype(np.float64)
 
 
 class Objective:
@@ -56,7 +51,7 @@ class Objective:
         self.features, self.first, self.states, self.penalty = features, first, states, penalty
         self.chained, self.jobs = chained, parallel.threads(jobs)
         self.steps, self.dimensions = features.shape
-        cells = states * (4 * self.steps + 50 * (self.dimensions + states) + 3 * _FULL_CURVATURE**2)
+        cells = states * (4 * self.steps + 50 * (self.dimensions + states) + 3 * curvature.FULL**2)
         require_memory(8 * cells, f"training on {states:,} labels", "check the labels, or use fewer rows")
         starts = np.flatnonzero(first) if chained else np.arange(self.steps + 1)
         cuts = np.unique(starts[np.searchsorted(starts, [*range(0, self.steps, _BLOCK), self.steps])])
@@ -66,6 +61,7 @@ class Objective:
         if prune:
             self.kept = np.array([np.abs(group).sum(axis=0) >= prune for group in groups])
         node = np.array([group.sum(axis=0) for group in groups])
+        self._centre = node.sum(axis=0) / self.steps
         self.observed = self.pack(node, pair_counts(path, first, states))
 
     def pack(self, node: Floats, edge: Floats) -> Floats:
@@ -92,29 +88,22 @@ class Objective:
 
     @parallel.single_blas()
     def preconditioner(self, point: Floats) -> Solver:
-        """Each label's own block of the Hessian, (1/n) Σ p (1 - p) x xᵀ + penalty, and a diagonal for the edges."""
+        """Each label's own block of the Hessian, and a diagonal for the edges."""
         node, edge = self.unpack(point)
         variance = np.empty((self.states, self.steps))
 
         def measure(block: slice) -> tuple[Floats, Floats]:
             expected = self._expect(block, node, edge)
             variance[:, block] = (expected.weights * np.abs(1 - expected.weights)).T / self.steps
-            return variance[:, block] @ np.square(self.features[block]), expected.pairs
+            return variance[:, block] @ np.square(self.features[block] - self._centre), expected.pairs
 
-        diagonal, pairs = (np.sum(parts, axis=0) for parts in zip(*self._each_block(measure), strict=True))
-        floor = max(self.penalty, 1e-12)
-        edges = pairs / self.steps * min(2 * variance.sum(), 1.0) + floor
-        if self.dimensions > _FULL_CURVATURE:
-            scales = np.concatenate([(diagonal + floor).ravel(), edges.ravel() if self.chained else []])
-            return lambda vector: vector / scales
-        blocks = np.array([self._sampled_curvature(row) for row in variance])
-        blocks *= self.kept[:, :, None] & self.kept[:, None, :]
-        blocks += (0.02 * diagonal + floor)[:, :, None] * np.eye(self.dimensions)  # covers what the sample missed
-        inverses = np.linalg.inv(blocks)
+        spreads, pairs = (np.sum(parts, axis=0) for parts in zip(*self._each_block(measure), strict=True))
+        edges = pairs / self.steps * min(2 * variance.sum(), 1.0) + max(self.penalty, 1e-12)
+        inverse = curvature.inverse(self.features, self._centre, variance, spreads, self.kept, self.penalty)
 
         def solve(vector: Floats) -> Floats:
             nodes, moves = self.unpack(self._centred(vector))
-            return self._centred(self.pack((inverses @ nodes[:, :, None])[:, :, 0], moves / edges))
+            return self._centred(self.pack(inverse(nodes), moves / edges))
 
         return solve
 
@@ -124,12 +113,6 @@ class Objective:
         """
         node, edge = self.unpack(vector)
         return self.pack(node - node.mean(axis=0) * self.kept.all(axis=0), edge - edge.mean())
-
-    def _sampled_curvature(self, variance: Floats) -> Floats:
-        """Σ variance[t] x[t] x[t]ᵀ, from steps taken at even intervals of the running sum of the variance."""
-        running, count = np.cumsum(variance), 16 * self.dimensions
-        rows = self.features[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])]
-        return np.asarray(rows.T @ rows * (running[-1] / count))
 
     def _expect(self, block: slice, node: Floats, edge: Floats) -> Expectations:
         if self.chained:

@@ -11,7 +11,7 @@ import numpy as np
 
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.errors import InputError, require_memory
+from inferlab.core.errors import InputError, require_memory, require_whole
 from inferlab.core.sequences.beam import Chances, Indices, posteriors
 
 ORDER = 7
@@ -57,8 +57,9 @@ def _discounts(counts: Ints) -> Floats:
 def fit(codes: Ints, alphabet: Alphabet, order: int = ORDER) -> ContextModel:
     """Each symbol is predicted from the `order` - 1 before it. No n-gram is counted across a missing step."""
     size, base = len(alphabet), len(alphabet) + 1
-    if not 1 <= order <= 62 / np.log2(base):
-        raise InputError(f"order must be from 1 to {int(62 / np.log2(base))} for {size} symbols, not {order}")
+    require_whole(f"the order for {size} symbols", order, 1, int(62 / np.log2(base)))
+    if not 0 <= np.min(codes, initial=0) <= np.max(codes, initial=0) <= alphabet.missing:
+        raise InputError(f"codes must be from 0 to {size - 1}, or {size} for a missing step; use the alphabet's encode")
     text = np.concatenate([np.full(order - 1, alphabet.missing), codes]).astype(np.int32)
     grams = np.zeros(len(codes), dtype=np.int64)  # each is a number in `base`, with the oldest symbol first
     for offset in range(order):

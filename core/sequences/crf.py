@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from inferlab.core import lbfgs
 from inferlab.core.alphabet import Alphabet
-from inferlab.core.arrays import Floats, Ints, frozen
+from inferlab.core.arrays import Floats, Ints, frozen, numbers
 from inferlab.core.em import Stopping
 from inferlab.core.errors import InputError
-from inferlab.core.io import models
 from inferlab.core.sequences import conditional
 from inferlab.core.sequences.batch import Batch, gather
+from inferlab.core.stored import Stored
 from inferlab.core.trellis import Trellis, boundaries
 
 PENALTY = 1e-3
@@ -27,10 +26,7 @@ MAX_LABELS = 1024
 
 
 def _numbers(name: str, values: Any, dimensions: int) -> Floats:
-    try:
-        array = np.asarray(np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values, float)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be numbers, in rows of one length") from None
+    array = numbers(values, f"{name} must be numbers, in rows of one length")
     if array.ndim != dimensions:
         raise InputError(f"{name} must have {dimensions} dimensions, not the shape {array.shape}")
     if not -1e150 < array.min(initial=0) <= array.max(initial=0) < 1e150:
@@ -47,7 +43,7 @@ def _path(labels: Any, names: Alphabet, batch: Batch) -> Ints:
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class CRF:
+class CRF(Stored):
     """P(y | x) ∝ exp(Σ_t node[y[t]] · x[t] + bias[y[t]] + Σ_t edge[y[t], y[t+1]]). Immutable.
 
     node is (K, D), edge is (K, K) with a row for the label you leave, and bias is (K,). Methods take one (T, D)
@@ -119,9 +115,6 @@ class CRF:
     def trellis(self, x: Any) -> Trellis:
         """The trellis of x, for its messages and pair marginals. Its edges are `edge` less the largest."""
         return self._trellis(gather(x, vectors=True))[0]
-
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        models.save(self, path, overwrite=overwrite)
 
     def to_json(self) -> dict[str, Any]:
         weights = {name: getattr(self, name).tolist() for name in ("node", "edge", "bias")}
@@ -199,8 +192,8 @@ def fit_steps(
     if initial is not None:
         if initial.labels != names or initial.node.shape[1] != width:
             raise InputError("the initial model has other labels or features than the data; leave initial= out")
-        point = objective.pack(np.column_stack([initial.node, initial.bias][: 1 + bias]), initial.edge)
-    parameters = int(objective.kept.sum()) + len(names) ** 2 * edges
+        point = objective.pack(np.column_stack([initial.node, initial.bias]) if bias else initial.node, initial.edge)
+    parameters = int(objective.kept.sum()) + (len(names) ** 2 if edges else 0)
 
     def described(step: lbfgs.Iterate) -> Fit:
         (node, edge), (node_gradient, edge_gradient) = objective.unpack(step.point), objective.unpack(step.gradient)
@@ -217,7 +210,4 @@ def fit(features: Any, labels: Any, penalty: float = PENALTY, **options: Any) ->
     return deque(fit_steps(features, labels, penalty, **options), maxlen=1)[0]
 
 
-def load(path: str | PathLike[str]) -> CRF:
-    """Read a model that `CRF.save` wrote."""
-    model: CRF = models.load(path, kind="crf").model
-    return model
+load = CRF.load

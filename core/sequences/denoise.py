@@ -5,6 +5,7 @@ A channel is a table: channel[z, y] = P(received z | true y). For M symbols it h
 
 import numpy as np
 
+from inferlab.core import seeds
 from inferlab.core.arrays import Floats, Ints, cumulative, log
 from inferlab.core.errors import InputError
 from inferlab.core.sequences.hidden import HMM
@@ -23,7 +24,7 @@ def channel(symbols: int, erased: float = 0.0, substituted: float = 0.0) -> Floa
 
 def transmit(codes: Ints, table: Floats, seed: int = 0) -> Ints:
     """Send symbols through a channel. With one seed, a noisier channel spoils the same places and more."""
-    spoil, choose = np.random.default_rng(seed).random((2, len(codes)))
+    spoil, choose = seeds.generator(seed).random((2, len(codes)))
     received = np.array(codes, dtype=np.int32)
     for symbol, column in enumerate(table.T):
         errors = np.where(np.arange(len(column)) == symbol, 0.0, column)

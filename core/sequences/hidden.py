@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core import emissions, recursions
+from inferlab.core import emissions, recursions, seeds
 from inferlab.core.arrays import Array, Bools, Floats, Ints, cumulative, distributions
 from inferlab.core.emissions import Categorical, Emission
-from inferlab.core.errors import InputError, require_memory
-from inferlab.core.io import models
+from inferlab.core.errors import InputError, require_memory, require_whole
 from inferlab.core.sequences.batch import Batch, gather
+from inferlab.core.stored import Stored
 from inferlab.core.trellis import Impossible, Trellis, boundaries
 
 _CHUNK = 2**16
@@ -25,7 +24,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class HMM:
+class HMM(Stored):
     """P(x, y) = start[x1] × Π transition[x(t-1), x(t)] × Π emission(y[t] | x[t]). Immutable.
 
     Methods take one sequence or a list of them. Per-step results come back in the same form.
@@ -120,8 +119,8 @@ class HMM:
 
     def forecast(self, x: Any, steps: int = 1) -> Floats:
         """(steps, K) P(state at T + h | x) for h = 1 to `steps`, from the whole filtered belief."""
-        if steps < 0:
-            raise InputError(f"steps must be at least 0, not {steps}")
+        require_whole("steps", steps, 0)
+        require_memory(8.0 * steps * self.states, f"a forecast of {steps:,} steps", "use stationary() for the long run")
         trellis = self._trellis(self._one(x))
         if trellis.log_total() == -np.inf:
             raise Impossible(int(np.isneginf(trellis.scores()).argmax()))
@@ -131,12 +130,11 @@ class HMM:
             ahead[h], belief = belief, belief @ self.transition
         return ahead
 
-    def sample(self, length: int, seed: int | np.random.Generator = 0) -> Sample:
+    def sample(self, length: int, seed: seeds.Seed = 0) -> Sample:
         """`length` observations, and the states behind them."""
-        if length < 0:
-            raise InputError(f"length must be at least 0, not {length}")
-        require_memory(48 * length, f"a sample of {length:,} steps", "ask for fewer")
-        generator, path = np.random.default_rng(seed), np.empty(length, dtype=np.int64)
+        require_whole("length", length, 0)
+        require_memory(48.0 * length, f"a sample of {length:,} steps", "ask for fewer")
+        generator, path = seeds.generator(seed), np.empty(length, dtype=np.int64)
         recursions.walk(cumulative(self.start), cumulative(self.transition), generator.random(length), path)
         return Sample(self.emission.sample(path, generator), path)
 
@@ -163,9 +161,6 @@ class HMM:
     def trellis_of_encoded(self, data: Array, first: Bools | None = None, before: Floats | None = None) -> Trellis:
         evidence, rows = self.emission.evidence(data)
         return Trellis(self.start, self.transition, evidence, rows, first, before)
-
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        models.save(self, path, overwrite=overwrite)
 
     def to_json(self) -> dict[str, Any]:
         names = {"states": list(self.state_names)} if self.state_names else {}

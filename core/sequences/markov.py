@@ -4,18 +4,18 @@ import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inferlab.core import seeds
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Array, Bools, Floats, Ints, cumulative, frozen, log
 from inferlab.core.compiled import kernel
-from inferlab.core.errors import InputError, require_memory
-from inferlab.core.io import models
+from inferlab.core.errors import InputError, require_memory, require_whole
 from inferlab.core.sequences.batch import Batch, gather
+from inferlab.core.stored import Stored
 from inferlab.core.trellis import boundaries
 
 ROW_PSEUDOCOUNT = 0.1  # by default this much is spread over each row, so a large vocabulary cannot swamp the counts
@@ -46,7 +46,7 @@ def _walk(
 
 
 @dataclass(frozen=True, eq=False)
-class MarkovChain:
+class MarkovChain(Stored):
     """P(j | i) = (count[i, j] + pseudocount) / (count[i, any] + K × pseudocount). Immutable.
 
     `cells` lists each seen pair as i × K + j, ascending, and `counts` says how often it came. A symbol that nothing
@@ -152,14 +152,10 @@ class MarkovChain:
         offsets, targets, running, tables = self._walking
         return _walk(offsets, targets, running, float(self.pseudocount), tables, int(after), draws)
 
-    def sample(self, length: int, seed: int | np.random.Generator = 0) -> Array:
-        if length < 0:
-            raise InputError(f"length must be at least 0, not {length}")
-        require_memory(120 * length, f"a sample of {length:,} steps", "ask for fewer")
-        return self.alphabet.decode(self.walk(np.random.default_rng(seed).random((1, length)))[0])
-
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        models.save(self, path, overwrite=overwrite)
+    def sample(self, length: int, seed: seeds.Seed = 0) -> Array:
+        require_whole("length", length, 0)
+        require_memory(120.0 * length, f"a sample of {length:,} steps", "ask for fewer")
+        return self.alphabet.decode(self.walk(seeds.generator(seed).random((1, length)))[0])
 
     def to_json(self) -> dict[str, Any]:
         sources, targets = np.divmod(self.cells, self.states)
@@ -263,7 +259,4 @@ def fit(
     return MarkovChain(symbols, starts, visits, cells, frozen(counts), pseudocount, back_off)
 
 
-def load(path: str | PathLike[str]) -> MarkovChain:
-    """Read a chain that `MarkovChain.save` wrote."""
-    model: MarkovChain = models.load(path, kind="markov").model
-    return model
+load = MarkovChain.load

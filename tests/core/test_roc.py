@@ -31,11 +31,6 @@ def test_infinite_scores_count_as_pairs_do(tolerance):
     assert roc.curve(scores, positive, tolerance).auc == pytest.approx(np.mean(pairs))
 
 
-def test_detection_at_a_false_positive_rate():
-    found = roc.curve([5, 4, 3, 2], [1, 0, 1, 0])
-    assert (found.detection_at(0), found.detection_at(0.5)) == (0.5, 1)
-
-
 @pytest.mark.parametrize(
     ("scores", "labels", "cause"),
     [
