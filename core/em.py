@@ -179,13 +179,13 @@ def _slice(problem: Problem[M], at: Step[M] | M, stopping: Stopping, restart: in
 
 def climb(
     problem: Problem[M],
-    groups: Sequence[Sequence[M]],
+    groups: Sequence[Sequence[Step[M] | M]],
     stopping: Stopping,
     executor: Executor | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[list[Step[M]]]:
-    """Run every starting model of every group to its end, in parallel, and return the last steps, grouped alike.
+    """Run every starting model or step of every group to its end, in parallel. Returns the last steps, grouped alike.
 
     `progress` is called now and then with the latest step of each run, or None for one that has not reported.
     """

@@ -52,7 +52,9 @@ class Categorical(Emission):
 
     def scattered(self, data: Array, states: int, generator: np.random.Generator) -> Self:
         require_memory(64 * states * len(self.alphabet), "that emission table", "use fewer states or symbols")
-        table = self.table[0] * generator.gamma(2.0, size=(states, len(self.alphabet)))
+        table = np.empty((states, len(self.alphabet)))
+        table[:, self._ranked(data)] = generator.gamma(2.0, size=table.shape)
+        table *= self.table[0]
         return type(self)(table / table.sum(axis=1, keepdims=True), self.alphabet)
 
     @property
@@ -96,3 +98,9 @@ class Categorical(Emission):
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
         return cls(fields["table"], fields.get("alphabet"))
+
+    def _ranked(self, data: Array) -> Ints:
+        """The codes from commonest to rarest, then by first appearance: an order that owes nothing to their names."""
+        first = np.full(len(self.alphabet) + 1, len(data), dtype=np.uint32)
+        np.minimum.at(first, data, np.arange(len(data), dtype=np.uint32))
+        return np.lexsort((first[:-1], -self.table[0]))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ PARTS = ("start", "transition", "emission")
 PSEUDOCOUNT = 0.01
 RESTARTS = 4
 MAX_STATES = 4096
+HEAT, FINALISTS = 60, 2  # of a `contest`
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,34 @@ def sweep(
     problem, groups, stopping = _plan(x, states, **options)
     ends = em.climb(problem, groups, stopping, executor, jobs, progress)
     return [problem.summarise(restarts, options.get("initial")) for restarts in ends]
+
+
+def contest(
+    x: Any,
+    states: Iterable[int],
+    *,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    progress: em.Progress | None = None,
+    **options: Any,
+) -> list[em.Fit[HMM]]:
+    """A quicker `sweep`, for when only the sizes that AIC and BIC choose are wanted.
+
+    Every run makes HEAT iterations, and only the FINALISTS that then lead under each criterion go on. Sizes with no
+    finished run are left out. A run that would have come from behind is missed.
+    """
+    problem, groups, stopping = _plan(x, states, **options)
+    heat = replace(stopping, max_iterations=min(HEAT, stopping.max_iterations))
+    runs = [run for group in em.climb(problem, groups, heat, executor, jobs, progress) for run in group]
+    fits = [em.summarise(problem, [run], run.model, run.model.parameter_count) for run in runs]
+    leaders = np.argsort([[-fit.aic for fit in fits], [-fit.bic for fit in fits]], kind="stable")[:, :FINALISTS]
+    by_size: dict[int, list[em.Step[HMM]]] = {}
+    for place, run in enumerate(runs):
+        finished = run.stop_reason == "converged" or heat == stopping
+        if finished or place in leaders:
+            by_size.setdefault(run.model.states, []).append(run if finished else replace(run, stop_reason=None))
+    ends = em.climb(problem, list(by_size.values()), stopping, executor, jobs, progress)
+    return [problem.summarise(restarts) for restarts in ends]
 
 
 def fit_labelled(x: Any, labels: Any, *, states: int | Iterable[Hashable] | None = None, **options: Any) -> HMM:

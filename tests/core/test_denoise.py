@@ -7,7 +7,7 @@ from support import ROOT
 from inferlab.core.alphabet import Alphabet
 from inferlab.core.emissions import Categorical
 from inferlab.core.errors import InputError
-from inferlab.core.experiments.hmm import chapter
+from inferlab.core.experiments.corpus import chapter
 from inferlab.core.io.text import LETTERS
 from inferlab.core.sequences import context, denoise, hmm
 from inferlab.core.sequences.restore import restore

@@ -1,6 +1,6 @@
 from dask.distributed import Client, LocalCluster
 
-from inferlab.core.experiments.hmm import chapter
+from inferlab.core.experiments.corpus import chapter
 from inferlab.core.sequences import hmm
 
 

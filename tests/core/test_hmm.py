@@ -12,7 +12,7 @@ from hmmlearn.hmm import CategoricalHMM
 
 from inferlab.core.emissions import Categorical
 from inferlab.core.errors import InputError
-from inferlab.core.experiments.hmm import chapter
+from inferlab.core.experiments.corpus import chapter
 from inferlab.core.io.text import LETTERS
 from inferlab.core.sequences import hmm
 
@@ -85,6 +85,18 @@ def test_sweep_reaches_the_known_likelihoods_and_counts_parameters():
         [fit.log_likelihood / fit.observations for fit in fits], [-2.80, -2.25, -1.95], atol=0.04
     )
     assert {fit.stop_reason for fit in fits} == {"converged"}
+
+
+@pytest.mark.parametrize("cap", [5, 150])
+def test_a_contest_finishes_the_leading_runs_of_a_sweep(cap):
+    x, sizes = THREE.sample(1500, seed=1).observations, [1, 2, 3, 8]
+    whole, quick = (search(x, sizes, max_iterations=cap) for search in (hmm.sweep, hmm.contest))
+    objectives = {fit.model.states: set(fit.restart_objectives) for fit in whole}
+    assert all(set(fit.restart_objectives) <= objectives[fit.model.states] for fit in quick)
+    assert quick[0].model.states == 1 and (len(quick) == 4) == (cap == 5)
+    for criterion in ("aic", "bic"):
+        best, found = (max(getattr(fit, criterion) for fit in fits) for fits in (whole, quick))
+        assert found == pytest.approx(best, abs=1)
 
 
 def test_results_do_not_depend_on_the_executor_or_on_symbol_names():
