@@ -34,6 +34,7 @@ class Settings:
     components: int = setting(3, "How many Gaussians to fit to the points", low=1, high=16)
     covariance: str = setting("full", "The form of their covariances", choices=COVARIANCES)
     start: str = setting("random", "Where they start; alike is a fixed point", choices=("random", "k-means", "alike"))
+    attempt: int = setting(1, "Each attempt starts somewhere else, on the same points", low=1, high=2**32)
     points: int = setting(300, "How many points to simulate", low=20, high=20_000)
     columns: tuple[str, ...] = setting((), "Your table's columns to use; the first two are drawn")
     point: int = setting(0, "The point to follow; 0 is the one most in doubt at first", live=True, low=0, high=10**9)
@@ -134,12 +135,12 @@ class Alternation(Recording[Settings, HalfStep]):
         return mixture.prepare(rows.values, covariance=settings.covariance, columns=rows.titles)
 
     def _first_model(self) -> Mixture:
-        settings = self.settings
-        [model] = self.problem.starts(settings.components, 1, settings.seed)
+        settings, seed = self.settings, self.settings.seed + self.settings.attempt - 1
+        [model] = self.problem.starts(settings.components, 1, seed)
         if settings.start == "k-means":
             return model
         alike = self.problem.pooled.select(np.zeros(settings.components, dtype=np.intp))
-        generator = np.random.default_rng([settings.seed, 1])
+        generator = np.random.default_rng([seed, 1])
         return Mixture(model.weights, alike if settings.start == "alike" else alike.loosened(generator))
 
 

@@ -39,7 +39,24 @@ class Classifier:
     models: tuple[Mixture, ...]
     sources: tuple[Mixture, ...]  # each model is one M step from its source, so its numbers open into those shares
     scores: Floats  # (N, classes) log-densities of the test rows
-    wrong: Ints  # the test rows that it gets wrong
+    truth: Ints  # their classes
+
+    @cached_property
+    def wrong(self) -> Ints:
+        """The test rows that it gets wrong."""
+        return np.flatnonzero(self.scores.argmax(axis=1) != self.truth)
+
+    @cached_property
+    def rivals(self) -> Ints:
+        """For each test row, the likeliest class other than the true one."""
+        others = np.where(np.arange(len(self.models)) == self.truth[:, None], -np.inf, self.scores)
+        return np.asarray(others.argmax(axis=1))
+
+    @cached_property
+    def margins(self) -> Floats:
+        """The true class's score less its rival's."""
+        rows = np.arange(len(self.truth))
+        return np.asarray(self.scores[rows, self.truth] - self.scores[rows, self.rivals])
 
 
 def _with_labels(
@@ -158,13 +175,13 @@ class Digits(Slides[Settings]):
             sources.append(fit.model)
             models.append(mixture.fit(rows, initial=fit.model, max_iterations=1).model)
         scores = np.column_stack([model.log_density(data.test) for model in models])
-        return Classifier(
-            tuple(models), tuple(sources), scores, np.flatnonzero(scores.argmax(axis=1) != data.test_labels)
-        )
+        return Classifier(tuple(models), tuple(sources), scores, data.test_labels)
 
 
 class Floors(Digits):
     """One step trains at one more of the floors."""
+
+    first = 1
 
     @property
     def last(self) -> int:

@@ -8,6 +8,7 @@ from support import Bench, check_explanation, running
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
 from inferlab.core.io import digits
+from inferlab.tui.figures import panes
 
 
 async def test_e_and_m_take_turns_in_the_app():
@@ -26,6 +27,15 @@ def test_the_bound_touches_after_each_e_step_and_lags_by_the_kl_after_each_m_ste
         assert found["gap"] > 0.1 if half % 2 else abs(found["gap"]) < 1e-8
         last = found["bound"]
         bench.press("n")
+
+
+def test_a_new_start_keeps_the_points():
+    bench = Bench("mixture")
+    before = bench.session.scene().run
+    assert "Log-likelihood" in bench.press("d")
+    after = bench.session.scene().run
+    assert (after.problem.data == before.problem.data).all()
+    assert after.records[0].likelihood != before.records[0].likelihood
 
 
 def test_a_symmetric_start_goes_nowhere():
@@ -53,8 +63,19 @@ def test_one_component_is_floored_naive_bayes():
     assert f"One component makes {len(wrong)} errors" in " ".join(bench.text.split())
     assert "c = 0.3" in bench.press(".") and "most damaging column is pixel" in bench.press(",", "5", "enter")
     assert "Errors in 182 test rows, against the floor" in bench.press("escape", "6")
-    bench.session.seek(4)
+    bench.session.seek(5)
     assert bench.session.values()["floor_errors"][4, 0] == len(wrong)
+
+
+def test_the_pixels_votes_add_up_to_the_margin():
+    bench = Bench("mixture", view="mistakes", size=(120, 36))
+    bench.press("down")
+    figures = {pane.name: pane.figure for pane in panes(bench.session.layout())}
+    row, margin = (figures["list"].cell(1, column).value for column in (0, 3))
+    assert f"Votes in row {row}, 1 component" in bench.text and figures["votes"].values.sum() == pytest.approx(margin)
+    assert f"Votes in row {row}, 2 components" in bench.press("right")
+    assert "standard deviations" in bench.press("4") and "Test rows' margins" in bench.text
+    assert check_explanation(bench.session, ("deviation", 0, 0, 0, 0)).value == pytest.approx(np.sqrt(3))
 
 
 @pytest.mark.parametrize("apart", [False, True])
@@ -68,8 +89,8 @@ def test_a_users_labelled_tables(apart):
     bench = Bench(
         "mixture", view="digits", inputs=Inputs(train=(Path("train.dat"),), test=(Path("test.dat"),), labels=given)
     )
-    assert "Errors in 20 test rows" in bench.text and max(bench.session.values()["errors"]) <= 2
-    check_explanation(bench.session, ("pixel", 1, 0, 1, 3))
+    assert "errors in 20" in bench.text and max(bench.session.values()["errors"]) <= 2
+    check_explanation(bench.session, ("mean", 1, 0, 1, 3))
     with pytest.raises(InputError, match="no class '7'"):
         bench.session.set({"classes": "0,7"})
 

@@ -42,7 +42,7 @@ def ellipses(emission: Gaussian, role: str | None = None, label: str = "") -> li
     means, covariances = _flattened(emission)
     curves = means[:, :, None] + 2 * np.linalg.cholesky(covariances) @ np.array([np.cos(_TURN), np.sin(_TURN)])
     return [
-        Series(x, y, label * (not state), role=role or f"{series_role(state)} bold")
+        Series(x, y, "" if state else label, role=role or f"{series_role(state)} bold")
         for state, (x, y) in enumerate(curves)
     ]
 
@@ -82,7 +82,7 @@ def moment_cells(emission: Gaussian, state: int, columns: int) -> list[Cell]:
     """The mean and standard deviation of the first few columns. A deviation that rests on the floor is marked _."""
     cells, resting, rounded = [], emission.on_floor()[state], emission.rounded_means[state]
     for column in range(min(emission.width, columns)):
-        deviation, mark = float(np.sqrt(emission.variances[state, column])), "_" * bool(resting[column])
+        deviation, mark = float(np.sqrt(emission.variances[state, column])), "_" if resting[column] else ""
         cells += [
             Cell(emission.means[state, column], number(rounded[column]), key=("mean", state, column)),
             Cell(deviation, f"±{number(deviation, 2)}{mark}", "warn" if mark else "dim", ("deviation", state, column)),

@@ -8,7 +8,7 @@ from inferlab.core.experiments.mixture import Alternation, Collapse, Settings
 from inferlab.core.experiments.mixture_digits import Digits, Floors
 from inferlab.tui.figures import Section, number, panes
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
-from inferlab.tui.labs.mixture import digits, steps
+from inferlab.tui.labs.mixture import collapse, digits, steps
 from inferlab.tui.session import Session
 
 
@@ -34,7 +34,7 @@ def _em_sections(session: Session) -> Iterator[Section]:
 
 
 def _collapse_section(session: Session) -> Section:
-    found = steps.collapse_values(session.finish("collapse"))
+    found = collapse.values(session.finish("collapse"))
     plain, guarded = found["widths"]
     return session.section(
         "collapse",
@@ -91,11 +91,11 @@ STEPS = Timeline(
         Action("previous", ",", "", "Follow the previous point", lambda at: _follow(at, -1), views=["steps"]),
         Action("next", ".", "next point", "Follow the next point", lambda at: _follow(at, 1), views=["steps"]),
         Action(
-            "reseed",
+            "attempt",
             "d",
-            "new seed",
-            "Start again with the next seed",
-            lambda at: Change(settings={"seed": at.run.settings.seed + 1}),
+            "new start",
+            "Start somewhere else, on the same points",
+            lambda at: Change(settings={"attempt": at.run.settings.attempt + 1}),
         ),
     ),
 )
@@ -105,8 +105,8 @@ COLLAPSE = Timeline(
     "iteration",
     speeds=(1, 3, 10, FLAT_OUT),
     speed=1,
-    values=steps.collapse_values,
-    explain=steps.explain_collapse,
+    values=collapse.values,
+    explain=collapse.explain,
     actions=(Action("prior", "p", "prior", "Set the strength of the prior", edits="prior"),),
 )
 
@@ -129,9 +129,7 @@ LAB = Lab(
     (
         View("steps", "E and M steps", STEPS, steps.steps, steps.steps_caption),
         View("bound", "The likelihood and its bound", STEPS, steps.bound, steps.bound_caption),
-        View(
-            "collapse", "A collapse, and the prior that prevents it", COLLAPSE, steps.collapse, steps.collapse_caption
-        ),
+        View("collapse", "A collapse, and the prior that prevents it", COLLAPSE, collapse.draw, collapse.caption),
         View("digits", "A mixture for each class", DIGITS, digits.means, digits.means_caption),
         View("mistakes", "The misclassified rows", DIGITS, digits.mistakes, digits.mistakes_caption),
         View("floor", "Errors against the variance floor", FLOORS, digits.floors, digits.floors_caption),

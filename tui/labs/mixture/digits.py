@@ -9,14 +9,17 @@ from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.mixture_digits import SIZES, Digits
 from inferlab.core.io.digits import SIDE
+from inferlab.core.io.wording import counted
 from inferlab.core.latent.mixture import Mixture
 from inferlab.tui.figures import (
+    Bars,
     Cell,
     Chart,
     Column,
     Explanation,
     Figure,
     Grid,
+    HeatMap,
     Key,
     Layout,
     Lazy,
@@ -28,25 +31,31 @@ from inferlab.tui.figures import (
     Text,
     joined,
     number,
+    series_role,
 )
 from inferlab.tui.lab import Change, Scene
-from inferlab.tui.labs import gaussians
+from inferlab.tui.labs import gaussians, histograms
+from inferlab.tui.widgets.chart import round_up
 from inferlab.tui.widgets.images import strip
 
 At = Scene[Digits, int]
+_SIZE_NAMES = [counted(size, "component") for size in SIZES]
 _LISTED, _PICTURED = 60, 5  # mistakes
 
 
-def _counted(size: int) -> str:
-    return f"{size} component{'s' * (size > 1)}"
+def _are_images(at: At) -> bool:
+    return len(at.run.data.names) == SIDE**2
 
 
-def _gallery(at: At, rows: Sequence[Floats], labels: Sequence[str], key: Callable[[int, int], Key]) -> Figure:
-    """Rows of 64 numbers as 8x8 images, and any others as a table."""
+def _gallery(
+    at: At, rows: Sequence[Floats], labels: Sequence[str], key: Callable[[int, int], Key], spreads: bool = False
+) -> Figure:
+    """Rows of 64 numbers as 8x8 images, and any others as a table. `spreads` are shaded up to half of the range."""
     data = at.run.data
-    if len(data.names) == SIDE**2:
+    if _are_images(at):
         low = min(np.nanmin(data.train), 0)
         high = np.nanmax(data.train) - low or 1.0
+        low, high = (0, high / 2) if spreads else (low, high)
         return strip([np.clip(np.nan_to_num(row - low), 0, high) for row in rows], labels, high, key)
 
     def line(place: int) -> Lazy:
@@ -60,45 +69,63 @@ def _gallery(at: At, rows: Sequence[Floats], labels: Sequence[str], key: Callabl
 
 def _errors_table(at: At) -> Pane:
     data, found = at.run.data, at.run.classifiers()
-    rows = [
-        [
-            _counted(size),
-            Cell(len(one.wrong), role="bold", key=("errors", place, at.run.floor)),
-            *np.bincount(data.test_labels[one.wrong], minlength=len(data.classes)).tolist(),
-            f"{np.mean([model.emission.on_floor().mean() for model in one.models]):.0%}",
-        ]
-        for place, (size, one) in enumerate(zip(SIZES, found, strict=True))
+    by_class = np.array([np.bincount(data.test_labels[one.wrong], minlength=len(data.classes)) for one in found])
+    floored = [np.mean([model.emission.on_floor().mean() for model in one.models]) for one in found]
+    totals = [Cell(len(one.wrong), role="bold", key=("errors", place, at.run.floor)) for place, one in enumerate(found)]
+    rows: list[list[Any]] = [
+        [f"errors in {len(data.test):,}", *totals],
+        *([f"  on class {name}", *counts] for name, counts in zip(data.classes, by_class.T.tolist(), strict=True)),
+        ["variances at c", *(Cell(share, f"{share:.0%}") for share in floored)],
     ]
-    header = ["each class has", "errors", *(f"on {name}" for name in data.classes), "variances on the floor"]
-    title = f"Errors in {len(data.test):,} test rows, with c = {at.run.floor:g}"
-    return Pane("errors", title, Grid(header, rows), size=len(rows) + 1)
+    return Pane(
+        "errors", f"Test rows, with c = {at.run.floor:g}", Grid(["components", *map(str, SIZES)], rows), size=28
+    )
+
+
+def _margins(at: At) -> Pane:
+    """A histogram whose ends take in the outliers."""
+    margins = at.run.classifiers()[-1].margins
+    reach = round_up(float(np.quantile(np.abs(margins), 0.9)))
+    below = np.clip(np.ceil(-20 * margins.min() / reach), 2, 20)  # bins; there are 20 above 0
+    edges = np.arange(-below, 21) * reach / 20
+    middles, shares = histograms.percents(np.clip(margins, edges[0], edges[-1]), edges)
+    series = [
+        Series(middles[half], shares[half], label, kind="bars", role=role)
+        for half, label, role in ((middles < 0, "wrong", "bad"), (middles > 0, "right", "good"))
+    ]
+    chart = Chart(
+        series, "log p(x | true) - log p(x | rival)", "%", x_range=(edges[0], edges[-1]), rules=[Rule("x", 0)]
+    )
+    return Pane("margins", f"Test rows' margins, with {_SIZE_NAMES[-1]}", chart)
 
 
 def means(at: At) -> Layout:
     found, classes = at.run.classifiers(), at.run.data.classes
-    places = [(n, c, k) for c in range(len(classes)) for n, size in enumerate(SIZES) for k in range(size)]
 
-    def pane(name: str, title: str, chosen: list[tuple[int, int, int]]) -> Pane:
-        images = [found[n].models[c].means[k] for n, c, k in chosen]
-        labels = [classes[c] + "ab"[k] * bool(n) for n, c, k in chosen]
-        return Pane(name, title, _gallery(at, images, labels, lambda image, pixel: ("pixel", *chosen[image], pixel)))
+    def pane(name: str, title: str, sizes: Sequence[int], what: str = "mean") -> Pane:
+        chosen = [(n, c, k) for c in range(len(classes)) for n in sizes for k in range(SIZES[n])]
+        emissions = [(found[n].models[c].emission, k) for n, c, k in chosen]
+        images = [one.means[k] if what == "mean" else np.sqrt(one.variances[k]) for one, k in emissions]
+        labels = [classes[c] + "ab"[k] if n else classes[c] for n, c, k in chosen]
+        figure = _gallery(at, images, labels, lambda image, pixel: (what, *chosen[image], pixel), what != "mean")
+        return Pane(name, title, figure, cursor=(0, 3) if _are_images(at) else None)  # a corner pixel is blank
 
-    if at.height < 26:
-        return Column(
-            pane("means", "Each class's mean, then those of its two components, a and b", places), _errors_table(at)
-        )
-    rows = [
-        pane(f"means{size}", f"Means, with {_counted(size)} a class", [p for p in places if p[0] == n])
-        for n, size in enumerate(SIZES)
-    ]
-    return Column(*rows, _errors_table(at))
+    if at.height < 28:
+        top = pane("means", "Each class's mean, then those of its two components, a and b", (0, 1))
+        return Column(Row(top, size=SIDE), Row(_errors_table(at), _margins(at)))
+    spreads = pane("spreads", "Their standard deviations, at least √c", (0,), "deviation")
+    return Column(
+        Row(pane("means", "Means, with 1 component a class", (0,)), spreads, size=SIDE),
+        Row(pane("means2", "Means, with 2 components a class", (1,)), _errors_table(at), size=SIDE),
+        _margins(at),
+    )
 
 
 def means_caption(at: At) -> str:
     one, two = (len(found.wrong) for found in at.run.classifiers())
     return (
         "Each class gets its own mixture, with the columns independent inside a component. One component makes "
-        f"{one} error{'s' * (one != 1)}, and two make {two}."
+        f"{counted(one, 'error')}, and two make {two}."
     )
 
 
@@ -107,15 +134,31 @@ def _mistaken(at: At) -> list[int]:
     return list(dict.fromkeys(np.concatenate([found.wrong for found in at.run.classifiers()[::-1]]).tolist()))[:_LISTED]
 
 
-def _rival(at: At, place: int, row: int) -> int:
-    """The likeliest class other than the true one."""
-    scores, true = at.run.classifiers()[place].scores[row], at.run.data.test_labels[row]
-    return int(np.where(np.arange(len(scores)) == true, -np.inf, scores).argmax())
+def _costs(model: Mixture, row: Floats) -> Floats:
+    """(D,) each column's log-density under the component that best explains the row; 0 for a gap."""
+    k = int(model.predict(row[None])[0])
+    variances = model.emission.variances[k]
+    return np.asarray(np.nan_to_num(-(np.log(2 * np.pi * variances) + (row - model.means[k]) ** 2 / variances) / 2))
 
 
-def _margin(at: At, place: int, row: int) -> float:
-    scores = at.run.classifiers()[place].scores[row]
-    return float(scores[at.run.data.test_labels[row]] - scores[_rival(at, place, row)])
+def _votes(at: At, place: int, row: int) -> Floats:
+    """(D,) what each column says for a test row's true class, against its rival."""
+    data, found = at.run.data, at.run.classifiers()[place]
+    own, other = (_costs(found.models[c], data.test[row]) for c in (data.test_labels[row], found.rivals[row]))
+    return own - other
+
+
+def _vote_pane(at: At, place: int, row: int) -> Pane:
+    data, votes = at.run.data, _votes(at, place, row)
+    figure: Figure
+    if _are_images(at):
+        figure = HeatMap(votes.reshape(SIDE, SIDE), root=True)
+    else:
+        worst = np.argsort(votes)[:30]
+        cells = [Cell(vote, f"{vote:+.1f}", "bad" if vote < 0 else "good") for vote in votes[worst]]
+        figure = Bars([data.names[column] for column in worst], cells)
+    true, rival = (data.classes[c] for c in (data.test_labels[row], at.run.classifiers()[place].rivals[row]))
+    return Pane("votes", f"Votes in row {row + 1}, {_SIZE_NAMES[place]}: + for {true}, - for {rival}", figure, size=50)
 
 
 def mistakes(at: At) -> Layout:
@@ -124,7 +167,8 @@ def mistakes(at: At) -> Layout:
         return Pane("mistakes", "Mistakes", Text(["No test row is misclassified. Press , or . to change the floor."]))
 
     def verdict(place: int, row: int) -> list[Cell]:
-        margin, read = _margin(at, place, row), int(at.run.classifiers()[place].scores[row].argmax())
+        found = at.run.classifiers()[place]
+        margin, read = found.margins[row], int(found.scores[row].argmax())
         right = read == data.test_labels[row]
         role = "good" if right else "bad"
         return [
@@ -136,16 +180,18 @@ def mistakes(at: At) -> Layout:
         [row + 1, data.classes[data.test_labels[row]], *(cell for n in range(len(SIZES)) for cell in verdict(n, row))]
         for row in wrong
     ]
-    header = ["row", "true", *(text for size in SIZES for text in (_counted(size), "margin"))]
-    first = min(at.cursor("list")[0], len(wrong) - 1) // _PICTURED * _PICTURED
+    header = ["row", "true", *(text for name in _SIZE_NAMES for text in (name, "margin"))]
+    line, column = at.cursor("list")
+    line = min(line, len(wrong) - 1)
+    first = line // _PICTURED * _PICTURED
     page = wrong[first : first + _PICTURED]
     pictures = _gallery(
         at, list(data.test[page]), [str(row + 1) for row in page], lambda n, pixel: ("ink", page[n], pixel)
     )
-    return Column(
-        Pane("list", "Misclassified test rows; a margin below 0 is an error", Grid(header, rows)),
-        Pane("pictures", "Those near the cursor", pictures, size=SIDE),
-    )
+    top = [Pane("list", "Misclassified test rows; a margin below 0 is an error", Grid(header, rows))]
+    if at.width >= 116:
+        top.append(_vote_pane(at, int(column >= 4), wrong[line]))
+    return Column(Row(*top), Pane("pictures", "Those near the cursor", pictures, size=SIDE))
 
 
 def mistakes_caption(at: At) -> str:
@@ -159,7 +205,7 @@ def mistakes_caption(at: At) -> str:
 def floors(at: Scene[Any, int]) -> Layout:
     run, errors = at.run, at.run.errors(at.state)
     tried = run.floors[: len(errors)]
-    curves = [Series(tried, errors[:, n], _counted(size)) for n, size in enumerate(SIZES)]
+    curves = [Series(tried, errors[:, n], name) for n, name in enumerate(_SIZE_NAMES)]
     top = max(-(-int(errors.max()) // 5) * 5, 5)
     rule = Rule("x", run.floor, "your c")
     chart = Chart(
@@ -171,19 +217,18 @@ def floors(at: Scene[Any, int]) -> Layout:
         y_range=(0, top),
         rules=[rule],
     )
-    rows = [
-        [
-            f"{floor:g}",
-            *(
-                Cell(count, role="good bold" * bool(count == errors[:, n].min()), key=("errors", n, floor))
-                for n, count in enumerate(counts)
-            ),
+
+    def row(place: int) -> list[Any]:
+        cells = [
+            Cell(count, role="good bold" if count == errors[:, place].min() else "", key=("errors", place, floor))
+            for floor, count in zip(tried, errors[:, place], strict=True)
         ]
-        for floor, counts in zip(tried, errors, strict=True)
-    ]
-    return Row(
+        return [Cell(_SIZE_NAMES[place], role=series_role(place)), *cells]
+
+    table = Grid(["c", *(f"{floor:g}" for floor in tried)], [row(place) for place in range(len(SIZES))])
+    return Column(
         Pane("chart", f"Errors in {len(run.data.test):,} test rows, against the floor", chart),
-        Pane("table", "By components", Grid(["c", *map(str, SIZES)], rows), size=16),
+        Pane("table", "Errors at each floor", table, size=len(SIZES) + 1),
     )
 
 
@@ -200,26 +245,16 @@ def floors_caption(at: Scene[Any, int]) -> str:
     )
 
 
-def _costs(model: Mixture, row: Floats) -> Floats:
-    """(D,) each column's log-density under the component that best explains the row; 0 for a gap."""
-    k = int(model.predict(row[None])[0])
-    variances = model.emission.variances[k]
-    return np.asarray(np.nan_to_num(-(np.log(2 * np.pi * variances) + (row - model.means[k]) ** 2 / variances) / 2))
-
-
 def _explain_margin(at: At, place: int, row: int) -> Explanation:
     data, found = at.run.data, at.run.classifiers()[place]
-    true, rival = int(data.test_labels[row]), _rival(at, place, row)
-    votes = _costs(found.models[true], data.test[row]) - _costs(found.models[rival], data.test[row])
+    true, rival, votes = data.test_labels[row], found.rivals[row], _votes(at, place, row)
     worst = int(votes.argmin())
     own, other = (Term(f"log p(x | {data.classes[c]})", found.scores[row, c]) for c in (true, rival))
     meaning = (
         f"The most damaging column is {data.names[worst]}, at {number(data.test[row, worst])}: it is worth "
         f"{votes[worst]:+.1f}."
     )
-    return Explanation(
-        "margin", _margin(at, place, row), meaning, "log p(x | true) - log p(x | rival)", [own, " - ", other]
-    )
+    return Explanation("margin", found.margins[row], meaning, "log p(x | true) - log p(x | rival)", [own, " - ", other])
 
 
 def explain(at: At, key: Key) -> Explanation:
@@ -241,15 +276,11 @@ def explain(at: At, key: Key) -> Explanation:
                 "the test rows of each class that another class wins",
                 joined(" + ", terms),
             )
-    return _explain_pixel(at, *key[1:])
-
-
-def _explain_pixel(at: At, *where: Any) -> Explanation:
-    place, label, k, pixel = where
-    found, data = at.run.classifiers()[place], at.run.data
-    rows = data.train[data.train_labels == label]
-    shares = found.sources[label].responsibilities(rows)
-    return gaussians.explain_moment(("mean", k, pixel), found.models[label].emission, rows, shares, "q", "component")
+        case (str(what), int(place), int(label), int(k), int(pixel)):
+            found, rows = at.run.classifiers()[place], data.train[data.train_labels == label]
+            emission, shares = found.models[label].emission, found.sources[label].responsibilities(rows)
+            return gaussians.explain_moment((what, k, pixel), emission, rows, shares, "q", "component")
+    raise KeyError(key)
 
 
 def values(at: At) -> dict[str, Any]:

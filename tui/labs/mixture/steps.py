@@ -1,13 +1,13 @@
-"""The views of EM itself: the two steps, the bound that they raise, and a collapse."""
+"""The views of EM itself: the two steps, and the bound that they raise."""
 
-import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from inferlab.core.arrays import Floats, log
-from inferlab.core.experiments.mixture import Alternation, Collapse, HalfStep, divergence, lower_bound
+from inferlab.core.experiments.mixture import Alternation, HalfStep, divergence
 from inferlab.core.latent.mixture import Mixture
 from inferlab.tui.figures import (
     Bars,
@@ -21,6 +21,7 @@ from inferlab.tui.figures import (
     Note,
     Pane,
     Row,
+    Rule,
     Series,
     Term,
     joined,
@@ -29,13 +30,11 @@ from inferlab.tui.figures import (
 )
 from inferlab.tui.lab import Scene
 from inferlab.tui.labs import gaussians
+from inferlab.tui.widgets.chart import round_up
 
 At = Scene[Alternation, int]
-Race = Scene[Collapse, int]
-METHODS = ("maximum likelihood", "with a prior")
 _ALONG = np.linspace(-0.5, 2, 11)
 _COLUMNS = 40  # of the user's, in the table
-_COLLAPSED = 1e-3  # a standard deviation
 
 
 def now(at: At) -> HalfStep:
@@ -46,31 +45,50 @@ def _point(at: At) -> Floats:
     return at.run.problem.data[at.run.point : at.run.point + 1]
 
 
-def steps(at: At) -> Layout:
-    run, model, shares = at.run, now(at).model, at.run.shares(at.state)
-    data, (x, y) = run.problem.data, gaussians.plane(run.problem.data)[run.point]
-    chart = gaussians.scatter(data, model.emission, gaussians.cloud(data, shares), [Note(x, y, "◆")])
+def _parameters(at: At) -> Grid:
+    """A narrow screen has no room for the standard deviations."""
+    model, stride = now(at).model, 1 if at.width >= 110 else 2
     rows = [
         [
             Cell(k + 1, role=f"{series_role(k)} bold"),
             Cell(model.weights[k], f"{model.weights[k]:.2f}", key=("weight", k)),
-            *gaussians.moment_cells(model.emission, k, _COLUMNS)[:: 1 if at.width >= 110 else 2],
+            *gaussians.moment_cells(model.emission, k, _COLUMNS)[::stride],
         ]
         for k in range(model.components)
     ]
-    names = [text for name in model.emission.names[:_COLUMNS] for text in (name, "")][:: 1 if at.width >= 110 else 2]
+    names = [text for name in model.emission.names[:_COLUMNS] for text in (name, "sd")]
+    return Grid(["", "weight", *names[::stride]], rows)
+
+
+def _times(records: Sequence[HalfStep]) -> list[float]:
+    """In iterations: each one's E step comes half-way through it."""
+    return [one.iteration - 0.5 if one.phase == "E" else one.iteration for one in records]
+
+
+def _climb(at: At) -> Pane:
+    past = at.run.records[: at.state + 1]
+    series = [Series(_times(past), [one.likelihood for one in past], role="s0")]
+    ends = [past[-1].iteration, 10]
+    if at.previous and np.array_equal(at.previous[0].problem.data, at.run.problem.data, equal_nan=True):
+        earlier = at.previous[0].records[: at.previous[1] + 1]
+        series.insert(0, Series(_times(earlier), [one.likelihood for one in earlier], role="dim"))
+        ends.append(earlier[-1].iteration)
+    return Pane("climb", "Log-likelihood", Chart(series, "iteration", x_range=(0, round_up(max(ends)))))
+
+
+def steps(at: At) -> Layout:
+    run, model, shares = at.run, now(at).model, at.run.shares(at.state)
+    data, (x, y) = run.problem.data, gaussians.plane(run.problem.data)[run.point]
+    chart = gaussians.scatter(data, model.emission, gaussians.cloud(data, shares), [Note(x, y, "◆")])
     cells = [Cell(q, f"{q:.3f}", series_role(k), ("share", k)) for k, q in enumerate(shares[run.point])]
-    active = {phase: "▶ " * (now(at).phase == phase) for phase in "EM"}
+    owners = Bars([str(k + 1) for k in range(model.components)], cells, 1)
+    e_step, m_step = ("▶ E", "M") if now(at).phase == "E" else ("E", "▶ M")
     return Row(
         Pane("points", "Your rows" if run.inputs.file else "Simulated points", chart),
         Column(
-            Pane(
-                "shares",
-                f"{active['E']}E: who owns ◆?",
-                Bars(list(map(str, range(1, len(rows) + 1))), cells, 1),
-                size=len(rows),
-            ),
-            Pane("model", f"{active['M']}M: weights and means", Grid(["", "weight", *names], rows)),
+            Pane("shares", f"{e_step}: who owns ◆?", owners, size=model.components),
+            Pane("model", f"{m_step}: weights and means", _parameters(at), size=model.components + 1),
+            _climb(at),
             size=36 if at.width >= 110 else 24,
         ),
     )
@@ -85,7 +103,7 @@ def _ending(at: At) -> str:
     more = (
         f"Component {collapsed[0] + 1} has collapsed; see view 3."
         if len(collapsed)
-        else "Another seed may end elsewhere."
+        else "Another start (d) may end elsewhere."
     )
     return f"EM {how} after {step.iteration - 1} iterations, at a log-likelihood of {step.likelihood:,.1f}. {more}"
 
@@ -109,7 +127,7 @@ def bound(at: At) -> Layout:
     step, past = now(at), at.run.records[: at.state + 1]
     begin = at.state // 8 * 8  # the gains shrink so fast that only a few steps share a scale
     recent = past[max(begin - 3, 0) :]
-    times = [one.iteration - (one.phase == "E") / 2 for one in recent]
+    times = _times(recent)
     history = Chart(
         [
             Series(times, [one.bound for one in recent], "bound", role="s1"),
@@ -125,21 +143,32 @@ def bound(at: At) -> Layout:
         "parameters",
         x_range=(_ALONG[0], _ALONG[-1]),
         x_ticks=[(0, "old"), (1, "new")],
+        rules=[Rule("x", 0, role="frame"), Rule("x", 1, role="frame")],
         notes=[Note(step.phase == "M", step.bound, step.phase, "s1 bold reverse")],
     )
-    gap = _gap(at)
-    cells = [
-        Cell(step.likelihood, f"{step.likelihood:,.3f}", "s0", ("likelihood",)),
-        Cell(step.bound, f"{step.bound:,.3f}", "s1", ("bound",)),
-        Cell(gap, f"{abs(gap):,.3f}", key=("gap",)),
+    gap, listed = _gap(at), 6 if at.height >= 28 else 2
+    rows: list[list[Any]] = [
+        [
+            f"{one.phase} step {one.iteration}",
+            *(
+                Cell(value, f"{value:z,.3f}", "dim")
+                for value in (one.likelihood, one.bound, one.likelihood - one.bound)
+            ),
+        ]
+        for one in past[-listed:-1]
     ]
-    table = Grid(
-        ["after", "log-likelihood", "= bound", "+ gap, KL(q ‖ posterior)"],
-        [[f"{step.phase} step {step.iteration}", *cells]],
+    rows.append(
+        [
+            f"{step.phase} step {step.iteration}",
+            Cell(step.likelihood, f"{step.likelihood:,.3f}", "s0", ("likelihood",)),
+            Cell(step.bound, f"{step.bound:,.3f}", "s1", ("bound",)),
+            Cell(gap, f"{gap:z,.3f}", key=("gap",)),
+        ]
     )
+    table = Grid(["after", "log-likelihood", "= bound", "+ gap, KL(q ‖ posterior)"], rows)
     return Column(
         Row(Pane("history", "Step by step, in nats", history), Pane("section", "Along this M step", section)),
-        Pane("numbers", "The gap is a KL divergence", table, size=2),
+        Pane("numbers", "E closes the gap, and M raises the bound", table, size=listed + 1, cursor=(len(rows) - 1, 1)),
     )
 
 
@@ -157,8 +186,7 @@ def bound_caption(at: At) -> str:
     before = at.run.records[at.state - 1]
     return (
         f"The M step climbs to the top of the bound, gaining {number(step.bound - before.bound, 3)}. The "
-        "log-likelihood lies "
-        f"above it, so it gains more: {number(step.likelihood - before.likelihood, 3)}."
+        f"log-likelihood lies above it, so it gains more: {number(step.likelihood - before.likelihood, 3)}."
     )
 
 
@@ -254,100 +282,4 @@ def values(at: At) -> dict[str, Any]:
         "expected": _expected(step.model, data, shares),
         "old_expected": _expected(step.source, data, shares),
         "entropy": _entropy(shares),
-    }
-
-
-def _width(model: Mixture) -> float:
-    """Of the component that starts beside the stray point."""
-    return math.sqrt(model.emission.variances[-1, 0])
-
-
-def collapse(at: Race) -> Layout:
-    past, data = at.run.records[: at.state + 1], at.run.problems[0].data
-    pictures = [
-        Pane(
-            f"points{side}",
-            f"Simulated; {name}",
-            dataclasses.replace(
-                gaussians.scatter(data, step.model.emission, gaussians.cloud(data, step.model.responsibilities(data))),
-                x_range=(-9, 7),
-                y_range=(-5, 9),
-            ),
-        )
-        for side, (name, step) in enumerate(zip(METHODS, past[-1], strict=True))
-    ]
-    curves = [
-        Series(range(len(past)), [pair[side].objective for pair in past], tag=tag, role=role)
-        for side, (tag, role) in enumerate([("likelihood", "bad"), ("posterior", "good")])
-    ]
-    widths, guarded = [_width(step.model) for step in past[-1]], past[-1][1].objective
-    cells: list[list[Any]] = [
-        [
-            "sd of 3",
-            *(Cell(w, number(w, 2), "bad" * (w < _COLLAPSED), ("width", side)) for side, w in enumerate(widths)),
-        ],
-        ["log-lik.", *(Cell(step.log_likelihood, f"{step.log_likelihood:.1f}") for step in past[-1])],
-        ["+ prior", None, Cell(guarded, f"{guarded:.1f}", key=("objective", 1))],
-    ]
-    chart = Chart(curves, "iteration", x_range=(0, max(-(-at.state // 10) * 10, 10)))
-    return Column(
-        Row(*pictures, weight=1.5),
-        Row(
-            Pane("curves", "What each climbs, in nats", chart),
-            Pane("numbers", "Now", Grid(["", "plain", "prior"], cells), size=24),
-        ),
-    )
-
-
-def collapse_caption(at: Race) -> str:
-    plain, guarded = (_width(step.model) for step in at.run.records[at.state])
-    if plain > _COLLAPSED:
-        return "The same start, twice. Component 3 lies near a stray point: watch its circle as it lets the others go."
-    return (
-        "Left: component 3 has shrunk onto one point, and only a floor keeps the likelihood finite. Right: the prior "
-        f"holds its sd at {number(guarded, 2)}."
-    )
-
-
-def explain_collapse(at: Race, key: Key) -> Explanation:
-    what, side = key
-    assert isinstance(side, int)
-    step, problem = at.run.records[at.state][side], at.run.problems[side]
-    if what == "objective":
-        parts: list[str | Term] = [
-            Term("log-likelihood", step.log_likelihood),
-            " + ",
-            Term("log prior", step.expectation.log_prior),
-        ]
-        meaning = "MAP-EM raises this sum, the log posterior less a constant. The likelihood alone may fall."
-        return Explanation("log posterior", step.objective, meaning, "log p(x | θ) + log p(θ)", parts)
-    if not step.iteration:
-        return Explanation("sd of 3", _width(step.model), "This is where EM starts. Press n to take a step.")
-    shares = at.run.records[step.iteration - 1][side].model.responsibilities(problem.data)[:, -1]
-    mean, prior, floor = step.model.means[-1], step.model.emission.prior, step.model.emission.floor
-    assert floor is not None
-    squares, count = Term("S", shares @ ((problem.data - mean) ** 2).mean(axis=1)), Term("Σ q", shares.sum())
-    meaning = "S is the weighted sum of squares about the mean, for one coordinate. "
-    if prior is None:
-        parts = ["sqrt(max(", squares, " / ", count, ", ", Term("floor", floor[0]), "))"]
-        meaning += "With one point it is 0."
-        return Explanation("sd of 3", _width(step.model), meaning, "sqrt(max(S / Σ q, floor))", parts)
-    imagined = Term("S0", prior.squares(step.model.means)[-1].mean())
-    parts = ["sqrt((", squares, " + ", imagined, ") / (", count, " + ", Term("ν", prior.strength), "))"]
-    meaning += "The prior adds ν imaginary points, whose squares come to S0."
-    return Explanation("sd of 3", _width(step.model), meaning, "sqrt((S + S0) / (Σ q + ν))", parts)
-
-
-def collapse_values(at: Race) -> dict[str, Any]:
-    past, problem = at.run.records[: at.state + 1], at.run.problems[1]
-    guarded = past[-1][1]
-    before = past[max(guarded.iteration - 1, 0)][1]
-    return {
-        "widths": [_width(step.model) for step in past[-1]],
-        "posterior_history": [past[0][1].objective, *guarded.history],
-        "map_likelihood": guarded.log_likelihood,
-        "map_prior": guarded.expectation.log_prior,
-        "map_bound": lower_bound(guarded.model, problem.data, before.model.responsibilities(problem.data)),
-        "map_old_bound": lower_bound(before.model, problem.data, before.model.responsibilities(problem.data)),
-        "map_old_prior": before.expectation.log_prior,
     }
