@@ -112,6 +112,8 @@ class Trial:
 class Trials(Recording[Settings, Trial]):
     """One step is one more conference. Each spread of bias meets the same papers, assignments and noise."""
 
+    first = 1
+
     def generate(self) -> Iterator[Trial]:
         for count in range(self.settings.trials):
             for bias in BIASES:
@@ -127,11 +129,14 @@ class Trials(Recording[Settings, Trial]):
         errors = [trial.error(estimate) for trial in self.at(state, bias)]
         return float(np.mean(errors)) if errors else math.nan
 
-    def right(self, state: int, bias: float, estimate: str) -> float:
-        """The share of the truly best papers that were accepted."""
+    def accepted(self, state: int, bias: float, estimate: str) -> tuple[int, int]:
+        """How many of the truly best papers were accepted, and how many there were."""
         trials, share = self.at(state, bias), self.settings.accept
-        places = sum(deserved(trial.truth, trial.truth.scores, share) for trial in trials)
         found = sum(deserved(trial.truth, trial.estimates[estimate], share) for trial in trials)
+        return found, sum(deserved(trial.truth, trial.truth.scores, share) for trial in trials)
+
+    def right(self, state: int, bias: float, estimate: str) -> float:
+        found, places = self.accepted(state, bias, estimate)
         return found / places if places else math.nan
 
 

@@ -28,9 +28,9 @@ def test_calibration_beats_raw_means_and_changes_decisions():
 
 
 def test_the_scores_are_sparse_or_complete():
-    assert "·" in Bench("reviewers", view="scores").text
+    assert Bench("reviewers", view="scores").text.count("·") > 100
     complete = Bench("reviewers", view="scores", values={"preset": "syllabus"}).text
-    assert "·" not in complete and "Everyone reviews everything" in complete
+    assert "·  " not in complete and "Everyone reviews everything" in complete
 
 
 @pytest.mark.parametrize("method", ["shrunk", "plain"])
@@ -50,7 +50,8 @@ def test_trials_show_what_the_priors_are_for():
     bench.session.finish()
     errors = bench.session.values()["trial_errors"]
     assert errors["shrunk"][0] < errors["raw"][0] < errors["plain"][0] and errors["shrunk"][-1] < errors["raw"][-1] / 2
-    assert f"{errors['raw'][-1]:.3f}" in bench.text
+    assert f"{errors['raw'][-1]:.3f}" in bench.text and "conference 12 done" in bench.text
+    assert check_explanation(bench.session, ("right", "raw", 2.0)).terms[1].value == 3 * 10
 
 
 def test_a_file_of_two_groups_has_every_view_and_a_report():

@@ -108,8 +108,9 @@ def _admit(at: At, direction: int) -> Change:
 
 
 def _other_method(at: At) -> Change:
-    method = "plain" if at.run.problem.shrunk else "shrunk"
-    return Change(settings={"method": method}, message=f"Now {method} EM, with{'out' * (method == 'plain')} priors.")
+    if at.run.problem.shrunk:
+        return Change(settings={"method": "plain"}, message="Now plain EM, without priors.")
+    return Change(settings={"method": "shrunk"}, message="Now shrunk EM, with priors.")
 
 
 EM = Timeline(

@@ -43,8 +43,10 @@ class Formulas:
         symbol, field = PARAMETERS[what]
         name = (self.panel.items if what in _OF_PAPERS else self.panel.reviewers).names[index]
         value = getattr(self.update.model if following else self.step.model, field)[index]
-        when = ("next " * following) if self.on_screen else ("earlier " * (not following))
-        return self._term(f"{when}{symbol}[{name}]", value, ("next_" * following + what, index))
+        before, after = ("", "next ") if self.on_screen else ("earlier ", "")
+        if following:
+            return self._term(f"{after}{symbol}[{name}]", value, (f"next_{what}", index))
+        return self._term(f"{before}{symbol}[{name}]", value, (what, index))
 
     def review(self, what: str, review: int) -> Term:
         paper, reviewer = self._pair(review)

@@ -13,12 +13,15 @@ from inferlab.tui.figures import (
     Key,
     Layout,
     Pane,
+    Range,
+    Row,
     Series,
     Term,
     joined,
     series_role,
 )
 from inferlab.tui.lab import FLAT_OUT, Scene, Timeline, View
+from inferlab.tui.labs.formulas import quotient
 
 At = Scene[Trials, int]
 
@@ -34,9 +37,14 @@ def _values(at: At) -> dict[str, Any]:
 def _draw(at: At) -> Layout:
     values = _values(at)
     errors, right = values["trial_errors"], values["trial_right"]
-    series = [Series(BIASES, errors[name], role=series_role(place), tag=name) for place, name in enumerate(ESTIMATES)]
-    series.sort(key=lambda one: one.tag == "shrunk")  # drawn last, so that plain's line does not cover it
-    chart = Chart(series, "standard deviation of the biases", x_ticks=[(bias, f"{bias:g}") for bias in BIASES])
+
+    def chart(name: str, title: str, heights: dict[str, Any], y_label: str, y_range: Range | None = None) -> Pane:
+        series = [Series(BIASES, heights[one], one, role=series_role(place)) for place, one in enumerate(ESTIMATES)]
+        series.sort(key=lambda one: one.label == "shrunk")  # drawn last, so that plain's line does not cover it
+        ticks = [(bias, f"{bias:g}") for bias in BIASES]
+        return Pane(
+            name, title, Chart(series, "standard deviation of the biases", y_label, y_range=y_range, x_ticks=ticks)
+        )
 
     def cell(value: float, form: str, key: Key | None = None) -> Cell:
         return Cell(None) if math.isnan(value) else Cell(value, format(value, form), key=key)
@@ -46,13 +54,17 @@ def _draw(at: At) -> Layout:
             bias,
             len(at.run.at(at.state, bias)),
             *(cell(errors[name][place], ".3f", (name, bias)) for name in ESTIMATES),
-            *(cell(right[name][place], ".0%") for name in ESTIMATES),
+            *(cell(right[name][place], ".0%", ("right", name, bias)) for name in ESTIMATES),
         ]
         for place, bias in enumerate(BIASES)
     ]
     table = Grid(["bias", "runs", *ESTIMATES, *(f"% {name}" for name in ESTIMATES)], rows)
+    charts = [chart("errors", "Distance from the true scores, in simulations", errors, "")]
+    if at.width >= 110:
+        percents = {name: [100 * share for share in shares] for name, shares in right.items()}
+        charts.append(chart("right", "The truly best papers that are accepted", percents, "%", (0, 100)))
     return Column(
-        Pane("errors", "Distance from the true scores, in simulated conferences", chart),
+        Row(*charts),
         Pane("table", "Mean distance, and the % of the best papers accepted", table, size=len(rows) + 1),
     )
 
@@ -64,17 +76,20 @@ def _caption(at: At) -> str:
             "EM without (plain). Lower is better."
         )
     none, most = ({name: at.run.error(at.state, bias, name) for name in ESTIMATES} for bias in (BIASES[0], BIASES[-1]))
-    return (
+    text = (
         f"With large biases, raw means miss by {most['raw']:.2f} and shrunk EM by {most['shrunk']:.2f}. With none: "
         f"raw {none['raw']:.2f}, shrunk {none['shrunk']:.2f} and plain {none['plain']:.2f}."
-        + " Plain EM takes noise for bias."
-        * (none["plain"] > none["raw"])
     )
+    return f"{text} Plain EM takes noise for bias." if none["plain"] > none["raw"] else text
 
 
 def _explain(at: At, key: Key) -> Explanation:
-    name, bias = key
+    name, bias = key[-2:]
     assert isinstance(name, str) and isinstance(bias, float)
+    if key[0] == "right":
+        found, places = at.run.accepted(at.state, bias, name)
+        meaning = f"The truly best {at.run.settings.accept:.0%} of each conference's papers deserve a place."
+        return quotient(f"% {name}", meaning, Term("those accepted", found), Term("deserving papers", places))
     trials = enumerate(at.run.at(at.state, bias), start=1)
     errors = [Term(f"conference {count}", trial.error(name)) for count, trial in trials]
     return Explanation(
@@ -86,5 +101,5 @@ def _explain(at: At, key: Key) -> Explanation:
     )
 
 
-TIMELINE = Timeline(Trials, "step", speeds=(1, 3, 10, FLAT_OUT), values=_values, explain=_explain)
+TIMELINE = Timeline(Trials, "conference", speeds=(1, 3, 10, FLAT_OUT), values=_values, explain=_explain)
 VIEW = View("trials", "Over many conferences", TIMELINE, _draw, _caption)

@@ -24,6 +24,7 @@ from inferlab.tui.figures import (
     Term,
     Text,
     number,
+    series_role,
 )
 from inferlab.tui.labs.reviewers.explain import PARAMETERS, POSTERIOR, At, Formulas
 from inferlab.tui.widgets.chart import round_up
@@ -47,9 +48,13 @@ def model_of(at: At) -> Model:
     return at.run.records[at.state].model
 
 
-def _cell(at: At, value: float, key: Key | None = None, role: str = "") -> Cell:
-    """Two decimals suit the usual scales of marks."""
-    return Cell(float(value), f"{value:z.2f}" if 0.05 < at.run.panel.variance < 1e6 else None, role, key)
+def _cell(at: At, value: float, key: Key | None = None, role: str = "", decimals: int = 2) -> Cell:
+    """Fixed decimals suit the usual scales of marks."""
+    return Cell(float(value), f"{value:z.{decimals}f}" if 0.05 < at.run.panel.variance < 1e6 else None, role, key)
+
+
+def _term_cell(at: At, term: Term) -> Cell:
+    return _cell(at, term.value, term.key, decimals=3)
 
 
 def _whose(at: At) -> str:
@@ -58,6 +63,8 @@ def _whose(at: At) -> str:
 
 def _horizon(at: At) -> float:
     """Where an axis of iterations ends."""
+    if at.run.finished(at.state):
+        return max(at.state, 1)
     return 10 * (at.state // 10 + 1) if at.state < 50 else round_up(at.state)
 
 
@@ -72,7 +79,7 @@ def _against(x: Floats, x_label: str, y_label: str, limits: tuple[float, float],
     series = [Series(limits, limits, role="dim")]
     for count, (label, y) in enumerate(points.items(), start=1):
         marker, role = ("●", "s0") if count == len(points) else ("○", "s1")
-        series.append(Series(x, y, label * (len(points) > 1), kind="points", marker=marker, role=role))
+        series.append(Series(x, y, label if len(points) > 1 else "", kind="points", marker=marker, role=role))
     return Chart(series, x_label, y_label, x_range=limits, y_range=limits)
 
 
@@ -83,21 +90,23 @@ def converging(at: At) -> Layout:
     end = _horizon(at)
     series = [Series(np.arange(len(trail)), path) for path in trail.T]
     if truth:
-        series.append(
-            Series([end] * len(busiest), truth.biases[busiest], "true", kind="points", marker="◀", role="bold")
-        )
+        series += [
+            Series([1.04 * end], [bias], "" if place else "true", kind="points", marker="◀", role=series_role(place))
+            for place, bias in enumerate(truth.biases[busiest])
+        ]
         limits = _limits(truth.scores, panel.raw_means)
-        papers = _against(truth.scores, "true score", "", limits, raw=panel.raw_means, calibrated=model.scores)
+        papers = _against(truth.scores, "true score", "estimate", limits, raw=panel.raw_means, calibrated=model.scores)
     else:
         papers = _against(panel.raw_means, "raw mean", "calibrated", _limits(panel.raw_means), calibrated=model.scores)
     reach = 2.5 * np.sqrt(panel.spreads.biases) * np.array([-1, 1])
     y_range = _limits(
         trail, truth.biases[busiest] if truth else reach, np.sqrt(panel.spreads.noise) * np.array([-1, 1])
     )
-    biases = Chart(series, "iteration", "bias ν", x_range=(0, end), y_range=y_range)
+    biases = Chart(series, "iteration", "bias ν", x_range=(0, 1.05 * end), y_range=y_range)
     step = run.records[at.state]
     figures = {"objective": Cell(step.objective, f"{step.objective:,.3f}", key=("objective", 0))}
-    figures["gain"] = Cell(step.objective - run.records[at.state - 1].objective if at.state else None)
+    gain = step.objective - run.records[at.state - 1].objective if at.state else np.nan
+    figures["gain"] = Cell(gain, number(gain, 2))
     if truth:
         figures["raw error"] = Cell(distance(panel.raw_means, truth.scores), key=("distance", 1))
         figures["calibrated error"] = Cell(distance(model.scores, truth.scores), role="bold", key=("distance", 0))
@@ -114,14 +123,15 @@ def converging(at: At) -> Layout:
 def converging_caption(at: At) -> str:
     panel, truth = at.run.panel, at.run.truth
     if not at.run.finished(at.state):
-        return (
-            f"EM splits {len(panel):,} {'simulated ' * bool(truth)}scores into each paper's worth and each reviewer's "
-            "bias. " + ("Watch the papers close in on the diagonal." if truth else "It starts from the raw means.")
-        )
+        parts = "into each paper's worth and each reviewer's bias"
+        if truth:
+            return f"EM splits {len(panel):,} simulated scores {parts}. Watch the papers close in on the diagonal."
+        return f"EM splits {len(panel):,} scores {parts}. It starts from the raw means."
     if not truth:
-        spreads = (number(np.sqrt(variance), 2) for variance in vars(panel.spreads).values())
-        return "Standard deviations: {} between papers, {} between reviewers, and {} of noise. ".format(*spreads) + (
-            "Press 2 for the ranking."
+        papers, people, noise = np.sqrt([panel.spreads.items, panel.spreads.biases, panel.spreads.noise])
+        return (
+            f"Standard deviations: {number(papers, 2)} between papers, {number(people, 2)} between reviewers, and "
+            f"{number(noise, 2)} of noise. Press 2 for the ranking."
         )
     raw, calibrated = distance(panel.raw_means, truth.scores), distance(model_of(at).scores, truth.scores)
     return (
@@ -152,7 +162,8 @@ def ranking(at: At) -> Layout:
                 "true": _cell(at, truth.scores[paper], role="dim"),
                 "true rank": Cell(true_place[paper], role="dim"),
             }
-            decision += (", right" if right else ", wrong") * bool(decision)
+            if decision:
+                decision += ", right" if right else ", wrong"
         return row | {"decision": Cell(decision, decision.ljust(13), role)}
 
     table = Grid(list(cells(0)), Lazy(len(order), lambda row: list(cells(int(order[row])).values())))
@@ -164,9 +175,11 @@ def ranking(at: At) -> Layout:
         Series(panel.raw_means[chosen], scores[chosen], label, kind="points", marker=marker, role=role)
         for label, (chosen, marker, role) in kinds.items()
     ]
-    cuts = [Rule("x", panel.raw_means[before].min()), Rule("y", scores[now].min())] if now.any() else []
+    cuts = []
+    if now.any() and len(groups) == 1:
+        cuts = [Rule("x", panel.raw_means[before].min(), "raw cut"), Rule("y", scores[now].min(), "cut")]
     limits = _limits(panel.raw_means)
-    chart = Chart(series, "raw mean", "score", x_range=limits, y_range=limits, rules=cuts * (len(groups) == 1))
+    chart = Chart(series, "raw mean", "score", x_range=limits, y_range=limits, rules=cuts)
     return Row(listing, Pane("moves", "Decisions that change", chart, size=at.width - 80))
 
 
@@ -205,8 +218,19 @@ def reviewer_table(at: At) -> Pane:
             *([_cell(at, truth.biases[reviewer], role="dim")] if truth else []),
         ]
 
-    table = Grid(["who", "n", "mean", "bias", *["true"] * bool(truth)], Lazy(len(panel.reviewers), row))
-    return Pane("reviewers", "Reviewers", table, size=26 if truth else 30)
+    header = ["who", "n", "mean", "bias", "true"] if truth else ["who", "n", "mean", "bias"]
+    table = Grid(header, Lazy(len(panel.reviewers), row))
+    return Pane("reviewers", "Reviewers", table, size=min(len(panel.reviewers), max(at.height // 2, 12)) + 1)
+
+
+def _biases(at: At) -> Pane:
+    """Against the truth if it is known, and otherwise against what each reviewer's mean alone suggests."""
+    panel, found, truth = at.run.panel, model_of(at).biases, at.run.truth
+    reference = truth.biases if truth else panel.reviewers.mean(panel.scores) - panel.scores.mean()
+    chart = _against(
+        reference, "true bias" if truth else "mean, less that of all", "found", _limits(reference, found), bias=found
+    )
+    return Pane("biases", "Their biases", chart)
 
 
 def scores(at: At) -> Layout:
@@ -221,12 +245,14 @@ def scores(at: At) -> Layout:
                 return Cell(None, "·", "dim") if column else Cell(str(panel.items.names[paper]))
             value = panel.scores[given[column]]
             text = f"{value:.1f}" if at.run.truth else number(value, 3)
-            return Cell(value, text, "s1" if value > level else "s0", ("x", given[column]))
+            return Cell(value, text, "s1 bold" if value > level else "s0", ("x", given[column]))
 
         return Lazy(len(panel.reviewers) + 1, cell)
 
     table = Grid(["", *map(str, panel.reviewers.names)], Lazy(len(panel.items), row))
-    return Row(reviewer_table(at), Pane("given", f"{_whose(at)} scores, paper by reviewer", table))
+    given = Pane("given", f"{_whose(at)} scores; bold is above the mean", table)
+    side = [reviewer_table(at), _biases(at)] if at.height >= 28 else [reviewer_table(at)]
+    return Row(Column(*side, size=34 if at.width >= 110 else 26 if at.run.truth else 30), given)
 
 
 def scores_caption(at: At) -> str:
@@ -241,19 +267,15 @@ def scores_caption(at: At) -> str:
     )
 
 
-def _term_cell(term: Term) -> Cell:
-    return Cell(float(term.value), number(term.value, 3), key=term.key)
-
-
 def e_step(at: At) -> Pane:
     panel, formulas = at.run.panel, Formulas(at.run, at.run.records[at.state])
     rows = [
         [str(panel.reviewers.names[panel.reviewers.index[review]])]
-        + [_term_cell(formulas.review(what, review)) for what in ("x", *POSTERIOR)]
+        + [_term_cell(at, formulas.review(what, review)) for what in ("x", *POSTERIOR)]
         for review in np.flatnonzero(panel.items.index == at.run.paper).tolist()
     ]
     table = Grid(["reviewer", "x", *(symbol for symbol, _ in POSTERIOR.values())], rows)
-    title = f"E step: split each {'simulated ' * bool(at.run.truth)}score of {panel.items.names[at.run.paper]}"
+    title = f"E step: split each {'simulated score' if at.run.truth else 'score'} of {panel.items.names[at.run.paper]}"
     return Pane(
         "e-step",
         f"{title} into y + z + noise",
@@ -271,11 +293,11 @@ def m_step(at: At) -> list[Pane]:
         rows = [
             [
                 str(names[member]),
-                *(_term_cell(formulas.parameter(what, member, following)) for what, following in pairs),
+                *(_term_cell(at, formulas.parameter(what, member, following)) for what, following in pairs),
             ]
             for member in members
         ]
-        return Grid(["", *("next " * following + PARAMETERS[what][0] for what, following in pairs)], rows)
+        return Grid(["", *(f"{when}{PARAMETERS[what][0]}" for what in parameters for when in ("", "next "))], rows)
 
     people = panel.reviewers.index[panel.items.index == at.run.paper].tolist()
     return [
@@ -289,8 +311,10 @@ def updates(at: At) -> Layout:
     steps = expectation, Row(*m_step(at), size=expectation.size)
     climb = Series(np.arange(at.state + 1), [step.objective for step in at.run.records[: at.state + 1]])
     chart = Chart([climb], "iteration", x_range=(0, _horizon(at)))
-    extras = Pane("model", "The model", _MODEL, size=5), Pane("objective", "The objective never falls", chart)
-    return Column(*steps, *extras[: 0 if at.height < 19 else 1 if at.height < 28 else 2])
+    model, objective = Pane("model", "The model", _MODEL, size=5), Pane("objective", "The objective never falls", chart)
+    if at.height < 19:
+        return Column(*steps)
+    return Column(*steps, model) if at.height < 28 else Column(*steps, model, objective)
 
 
 def updates_caption(at: At) -> str:
