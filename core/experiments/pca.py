@@ -11,9 +11,8 @@ from inferlab.core.arrays import Array, Floats
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Run, Slides
 from inferlab.core.experiments.settings import setting
-from inferlab.core.io import digits, tables
+from inferlab.core.io import digits, observations, tables
 from inferlab.core.latent import pca
-from inferlab.core.latent.pca import PCA
 
 _MOST_GROUPS = 10
 
@@ -48,7 +47,7 @@ class Data:
 
 def _users(run: Run[Settings, Any]) -> Data:
     table = tables.read(run.inputs.file[0], run.inputs.reading)
-    names = table.select(run.settings.columns)
+    names = observations.choose(table, run.settings.columns, emission="gaussian", note=run.notes.append).columns.used
     run.notes.append(table.describe(names))
     if len(names) < 2:
         raise InputError(f"PCA needs at least two columns of numbers, and {table.source} has one; check the file")
@@ -152,12 +151,9 @@ class Compressing(Slides[Settings]):
     def coordinates(self) -> Floats:
         return self.model.project(self.data.values)
 
-    def kept(self, size: int) -> PCA:
-        return self.model.truncated(size)
-
     def error(self, size: int) -> float:
         """Σ |row - rebuilt row|² / (n - 1), measured in the units in which the components were found."""
-        misses = (self.data.values - self.kept(size).restore(self.coordinates[:, :size])) / self.model.scale
+        misses = (self.data.values - self.model.truncated(size).restore(self.coordinates[:, :size])) / self.model.scale
         return float((misses**2).sum() / (len(misses) - 1))
 
 

@@ -38,9 +38,17 @@ def test_digits():
     assert values["error"] == pytest.approx(values["variances"][21:].sum())
     assert "28.5%" in bench.press("3") and "component 3" in bench.press(".")
     assert "Rebuilt, k = 22" in bench.press("4", "n") and "Image 5" in bench.press(".")
+    assert check_explanation(bench.session, ("missed", 22)).value > 1 and "This row's amount" in bench.text
     bench.session.seek(99)
     rebuilt = check_explanation(bench.session, ("rebuilt", 20))
     assert rebuilt.value == pytest.approx(bench.session.track.run.data.values[4, 20])
+
+
+def test_a_column_that_is_mostly_empty_is_left_out(tmp_path):
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    x[5:, 0] = np.nan
+    np.savetxt(path := tmp_path / "sparse.csv", x, delimiter=",", header="rare,b,c", comments="")
+    assert Bench("pca", inputs=Inputs(file=(path,)), view="scree").session.track.run.data.names == ("b", "c")
 
 
 def test_a_users_table(tmp_path):
@@ -55,5 +63,6 @@ def test_a_users_table(tmp_path):
     assert "0 jay" in bench.press("3") and "1 tit" in bench.text
     assert "rebuilt" in bench.press("4") and "beak" in bench.text
     check_explanation(bench.session, ("rebuilt", 2))
+    check_explanation(bench.session, ("missed", 1))
     with pytest.raises(InputError, match="two columns"):
         bench.session.set({"columns": "wing"})

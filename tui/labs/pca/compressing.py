@@ -8,6 +8,7 @@ from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.pca import Compressing
 from inferlab.core.io import digits
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import (
     Bars,
     Cell,
@@ -36,7 +37,9 @@ At = Scene[Compressing, int]
 
 
 def _image(pixels: Floats, high: float, key: str = "", signed: bool = False) -> Drawing:
-    levels = np.clip(np.round(pixels / high * LEVELS), -LEVELS * signed, LEVELS).astype(int).reshape(digits.SIDE, -1)
+    levels = (
+        np.clip(np.round(pixels / high * LEVELS), -LEVELS if signed else 0, LEVELS).astype(int).reshape(digits.SIDE, -1)
+    )
 
     def key_of(row: int, column: int) -> Key:
         return key, row * digits.SIDE + column
@@ -49,12 +52,23 @@ def _image(pixels: Floats, high: float, key: str = "", signed: bool = False) -> 
             character, role = shade(int(level), canvas.glyphs)
             x, y = left + column * wide, row * tall
             if key:
-                role = canvas.mark(x, y, wide, (row, column), key_of(row, column), height=tall) or role
+                marked = canvas.mark(x, y, wide, (row, column), key_of(row, column), height=tall)
+                character, role = ("+", marked) if marked else (character, role)
             for line in range(tall):
                 canvas.put(x, y + line, character * wide, role)
 
     shape = (digits.SIDE, digits.SIDE) if key else (0, 0)
     return Drawing(paint, shape, key_of if key else None, size=(2 * digits.SIDE, digits.SIDE))
+
+
+def _shades() -> Pane:
+    def paint(canvas: Canvas) -> None:
+        x = canvas.put(0, 0, "- ", "dim")
+        for level in range(-LEVELS, LEVELS + 1):
+            x = canvas.put(x, 0, *shade(level, canvas.glyphs))
+        canvas.put(x, 0, " +", "dim")
+
+    return Pane("shades", "Shades", Drawing(paint, size=(2 * LEVELS + 5, 1)), size=1)
 
 
 def _component(at: At, place: int) -> Figure:
@@ -70,7 +84,7 @@ def _kept(at: At) -> float:
     return float(at.run.model.shares[: at.state].sum())
 
 
-def _numbers(at: At, size: int) -> Pane:
+def _numbers(at: At) -> Pane:
     k, left = at.state, float(at.run.model.variances[at.state :].sum())
     rows: list[list[str | Cell]] = [
         ["variance kept", Cell(_kept(at), f"{_kept(at):.1%}", key=("kept", k))],
@@ -78,7 +92,7 @@ def _numbers(at: At, size: int) -> Pane:
         ["Σ unused λ", Cell(left, key=("unused", k))],
         ["numbers a row", f"{k} of {len(at.run.data.names)}"],
     ]
-    return Pane("numbers", f"All rows, k = {k}", Grid(["", ""], rows), size=size)
+    return Pane("numbers", f"All rows, k = {k}", Grid(["", ""], rows), size=len(rows))
 
 
 def _progress(at: At) -> Chart:
@@ -90,16 +104,22 @@ def _progress(at: At) -> Chart:
     return Chart(series, "components", y_range=(0, 100), x_range=(0, model.rank), y_ticks=ticks, rules=[rule])
 
 
+def _kept_and_unused(heights: Floats, size: int, label: str) -> Chart:
+    """A bar for each component, of which the first `size` are kept."""
+    counts = np.arange(len(heights)) + 1
+    series = [
+        Series(counts[size:], heights[size:], "unused", kind="bars", role="dim"),
+        Series(counts[:size], heights[:size], "kept", kind="bars", role="s0"),
+    ]
+    ticks = [(count, str(count)) for count in counts.tolist()] if len(counts) <= 12 else []
+    rule = Rule("x", size + 0.5, f"k = {size}", "warn")
+    return Chart(series, "component", label, x_range=(0.5, len(counts) + 0.5), x_ticks=ticks, rules=[rule])
+
+
 def scree(at: At) -> Layout:
     model, size = at.run.model, at.state
-    counts, variances = np.arange(1, model.rank + 1), model.variances[: model.rank]
-    series = [
-        Series(counts[size:], variances[size:], "unused", kind="bars", role="dim", marker="░"),
-        Series(counts[:size], variances[:size], "kept", kind="bars", role="s0"),
-    ]
-    ticks = [(count, str(count)) for count in counts.tolist()] if model.rank <= 12 else []
-    chart = Chart(series, "component", "variance λ", x_range=(0.5, model.rank + 0.5), x_ticks=ticks)
-    side = Column(_numbers(at, size=4), Pane("kept", "Variance kept", _progress(at)), size=max(at.width // 3 - 4, 24))
+    chart = _kept_and_unused(model.variances[: model.rank], size, "variance λ")
+    side = Column(_numbers(at), Pane("kept", "Variance kept", _progress(at)), size=max(at.width // 3 - 4, 24))
     return Row(Pane("scree", f"{at.run.data.title}: scree plot", chart), side)
 
 
@@ -111,14 +131,24 @@ def scree_caption(at: At) -> str:
 
 
 def _rebuilt(at: At) -> Floats:
-    return at.run.kept(at.state).reconstruct(at.run.data.values[at.run.row])
+    return at.run.model.truncated(at.state).reconstruct(at.run.data.values[at.run.row])
+
+
+def _missed(at: At) -> float:
+    """The squared error of the row on show, in the units in which the components were found."""
+    return float((((at.run.data.values[at.run.row] - _rebuilt(at)) / at.run.model.scale) ** 2).sum())
 
 
 def rebuild(at: At) -> Layout:
     run, size = at.run, at.state
     seen, rebuilt = run.data.values[run.row], _rebuilt(at)
     newest = Pane("component", f"Component {size}", _component(at, size - 1))
-    below = Row(_numbers(at, size=24), Pane("kept", "Variance kept", _progress(at)))
+    amounts = _kept_and_unused(np.abs(run.coordinates[run.row, : run.model.rank]), size, "|t|")
+    own = Grid(["", ""], [["squared error", Cell(_missed(at), key=("missed", size))]])
+    side = [_numbers(at), Pane("own", "This row", own, size=1)]
+    if run.data.images and at.height >= 28:
+        side.append(_shades())
+    below = Row(Column(*side, size=24), Pane("amounts", "This row's amount of each component", amounts))
     if not run.data.images:
 
         def line(column: int) -> list[Any]:
@@ -139,7 +169,7 @@ def rebuild(at: At) -> Layout:
 def rebuild_caption(at: At) -> str:
     noun = "digit" if at.run.data.images else "row"
     return (
-        f"The mean {noun}, plus the right amount of each of {at.state} component{'s' * (at.state != 1)}. Each step "
+        f"The mean {noun}, plus the right amount of each of {counted(at.state, 'component')}. Each step "
         f"adds the one that cuts the error most, over all {noun}s."
     )
 
@@ -158,17 +188,32 @@ def projection(at: At) -> Layout:
             label, role = "" if run.data.images else str(name) or "blank", series_role(place)
             series.append(Series(shown[:, across], shown[:, up], label, kind="points", role=role, marker=str(place)))
     chart = Chart(series, f"component {across + 1}", f"component {up + 1}")
+    images = run.data.images
     sides = [
-        Pane(name, f"{arrow} {place + 1}: {run.model.shares[place]:.1%}", _component(at, place))
+        Pane(
+            name,
+            f"{arrow} {place + 1}: {run.model.shares[place]:.1%}",
+            _component(at, place),
+            size=digits.SIDE if images else None,
+        )
         for name, arrow, place in (("across", "→", across), ("up", "↑", up))
     ]
-    title = run.data.title + ", a sample of each kind" * (groups is not None)
-    return Row(Pane("points", title, chart), Column(*sides, size=16 if run.data.images else 26))
+    if images and at.height >= 28:
+        sides += [_shades(), _shares(at)]
+    title = run.data.title if groups is None else f"{run.data.title}, a sample of each kind"
+    return Row(Pane("points", title, chart), Column(*sides, size=18 if images else 26))
+
+
+def _shares(at: At) -> Pane:
+    model, axes = at.run.model, at.run.axes
+    places = range(max(min(axes) - 2, 0), model.rank)
+    cells = [Cell(model.shares[j], f"{model.shares[j]:.1%}", "s0" if j in axes else "dim") for j in places]
+    return Pane("shares", "Variance of each", Bars([str(j + 1) for j in places], cells, model.shares[0]))
 
 
 def projection_caption(at: At) -> str:
     share, count = at.run.model.shares[sorted(set(at.run.axes))].sum(), len(at.run.data.names)
-    labels = " PCA never saw the labels." * (at.run.data.groups is not None)
+    labels = "" if at.run.data.groups is None else " PCA never saw the labels."
     return (
         f"Each row's {count} numbers become two, which hold {share:.1%} of the variance.{labels} The components are "
         "on the right."
@@ -196,15 +241,21 @@ def explain(at: At, key: Key) -> Explanation:
             for j, (amount, entry) in enumerate(zip(amounts, entries, strict=True))
         ]
         parts = long_sum(amounts * entries, products.__getitem__)
+        formula = "mean + Σ_j t[j] × v[j]"
         if run.settings.standardise:
+            formula = "mean + deviation × Σ_j t[j] × v[j]"
             parts = [Term("deviation", model.scale[place]), " × (", *parts, ")"]
         meaning = (
             f"It was {run.data.values[run.row, place]:.4g}. t[j] is this row's amount of component j, and v[j] is that "
             "component's entry here."
         )
-        formula = f"mean + {'deviation × ' * run.settings.standardise}Σ_j t[j] × v[j]"
         parts = [Term("mean", model.mean[place]), " + ", *parts]
         return Explanation(run.data.names[place], _rebuilt(at)[place], meaning, formula, parts)
+    if what == "missed":
+        left = run.coordinates[run.row, place:]
+        parts = long_sum(left**2, lambda j: [Term(f"t[{place + j + 1}]", left[j]), "^2"])
+        meaning = "The squares of what is missed, added up. The components are at right angles, so Pythagoras applies."
+        return Explanation("this row's error", _missed(at), meaning, "Σ unused t[j]²", parts)
     unused = Term("Σ unused λ", model.variances[place:].sum(), ("unused", place))
     if what == "kept":
         meaning = "λ[j] is the variance of the rows along component j."

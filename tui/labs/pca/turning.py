@@ -77,8 +77,7 @@ def caption(at: At) -> str:
     if at.run.finished(at.state):
         return (
             f"At {at.state.angle:.1f} degrees the line keeps the most variance and leaves the least error: it is "
-            "the first "
-            "principal component. The , and . keys turn it away."
+            "the first principal component. The , and . keys turn it away."
         )
     return (
         "Each point drops onto the line. What the line gains in variance, it loses in squared error, so their sum "
