@@ -107,7 +107,8 @@ class Unmixing(Recording[Settings, ica.Step]):
             self.truth = mixed(settings.sources, settings.count, settings.seed)
             self.signals = audio.Signals(self.truth.heard, RATE, tuple(f"mic {n + 1}" for n in range(settings.count)))
         self.mixtures = ica.Mixtures(self.signals.samples)
-        self.notes += [*self.signals.notes, *self.mixtures.notes] * bool(inputs.file)
+        if inputs.file:
+            self.notes += [*self.signals.notes, *self.mixtures.notes]
         if settings.method != "extended":
             self.progress("Starting Bell-Sejnowski; the very first run compiles it")
         return _steps(self.mixtures, settings.method, settings, warm_start=bool(inputs.file))
@@ -144,6 +145,8 @@ class Result:
 
 class Comparison(Recording[Settings, Result]):
     """One step is one whole run."""
+
+    first = 1
 
     def generate(self) -> Iterator[Result]:
         for kind in KINDS:

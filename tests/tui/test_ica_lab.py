@@ -52,6 +52,8 @@ def test_the_comparison_names_each_failure():
     caption = bench.session.caption()
     assert "Bell-Sejnowski fails on: flat, tones" in caption and "Extended Infomax fails on: gaussian." in caption
     assert "Amari distance on flat" in bench.press("down", "down")
+    bench.size = (120, 36)
+    assert "|W A|, bell-sejnowski" in bench.text and "run 12 done" in bench.text
 
 
 def test_a_table_with_a_spare_channel_has_every_view():

@@ -86,7 +86,7 @@ def _other_sources(at: At) -> Change:
     if not at.run.truth:
         raise InputError("these are your own signals; o opens others")
     kind = KINDS[(KINDS.index(at.run.settings.sources) + 1) % len(KINDS)]
-    return Change(settings={"sources": kind}, message=f"Now mixing: {kind}{', simulated' * (kind != KINDS[0])}.")
+    return Change(settings={"sources": kind}, message=f"Now mixing: {compare.ABOUT[kind]}.")
 
 
 def _other_output(at: At, direction: int) -> Change:

@@ -7,13 +7,15 @@ import numpy as np
 from inferlab.core.arrays import Floats
 from inferlab.core.experiments.ica import SEPARATED
 from inferlab.core.latent import ica, infomax
-from inferlab.tui.figures import Cell, Chart, Column, Grid, Layout, Pane, Range, Row, Series, number, series_role
+from inferlab.tui.figures import Cell, Chart, Column, Grid, Layout, Pane, Range, Row, Rule, Series, number, series_role
+from inferlab.tui.labs import histograms
 from inferlab.tui.labs.ica.explain import At, product, purity
 from inferlab.tui.widgets.canvas import window
 from inferlab.tui.widgets.chart import round_up
 
 _POINTS = 300  # across a waveform
 _DOTS = 1500
+_DENSITIES = {"peaked": "s1", "flat": "s3"}  # and their roles
 
 
 def distance(at: At) -> float:
@@ -26,6 +28,10 @@ def shapes(at: At) -> list[str]:
 
 def _simulated(at: At) -> bool:
     return at.run.truth is not None and at.run.settings.sources != "recordings"
+
+
+def _labelled(at: At, noun: str) -> str:
+    return f"simulated {noun}" if _simulated(at) else noun
 
 
 def _waves(at: At, signals: Floats, names: Sequence[str], roles: Sequence[str], rows: range) -> Chart:
@@ -90,27 +96,21 @@ def sounds_caption(at: At) -> str:
             f"Pass {step.iteration} of {len(run.settings.rates)}, at rate {run.settings.rates[step.iteration - 1]:g}: "
             "every sample, in shuffled order, nudges W. The falling rate lets the jitter die down."
         )
-    return (
-        f"Each step makes the {'simulated ' * _simulated(at)}outputs less like Gaussian noise. Watch each settle on "
-        "one source."
-    )
+    return f"Each step makes the {_labelled(at, 'outputs')} less like Gaussian noise. Watch each settle on one source."
 
 
 def verdict(at: At) -> str:
     found, step = shapes(at), at.run.records[at.state]
     far = at.run.truth is None or distance(at) >= SEPARATED
-    kind = "simulated " * _simulated(at)
     if far and step.update and "flat" in found:
-        return f"Failed: the logistic rule assumes peaked sources, and these {kind}ones are flat."
+        return f"Failed: the logistic rule assumes peaked sources, and these {_labelled(at, 'ones')} are flat."
     if far and found.count("Gaussian") > 1:
-        return f"Some {kind}outputs look Gaussian, and Gaussian sources cannot be told apart."
+        return f"Some {_labelled(at, 'outputs')} look Gaussian, and Gaussian sources cannot be told apart."
     if at.run.truth:
-        return (
-            f"The {kind}sources are {'still mixed' if far else 'separated'}: the Amari distance is {distance(at):.3f}."
-        )
-    return {"converged": "W has converged.", "annealed": "The last pass is done."}.get(
-        str(step.stop_reason), "W stopped short of converging."
-    )
+        outcome = "still mixed" if far else "separated"
+        return f"The {_labelled(at, 'sources')} are {outcome}: the Amari distance is {distance(at):.3f}."
+    endings = {"converged": "W has converged.", "annealed": "The last pass is done."}
+    return endings.get(str(step.stop_reason), "W stopped short of converging.")
 
 
 def scatter(at: At) -> Layout:
@@ -136,7 +136,7 @@ def scatter(at: At) -> Layout:
 
 def scatter_caption(at: At) -> str:
     return (
-        f"Each dot is one {'simulated ' * _simulated(at)}instant. Mixing slants the cloud. Independent outputs line up "
+        f"Each dot is one {_labelled(at, 'instant')}. Mixing slants the cloud. Independent outputs line up "
         "with the axes: a cross if they are peaked, a square if flat."
     )
 
@@ -151,7 +151,14 @@ def _matrix(what: str, values: Floats, columns: Sequence[str], form: str = "", s
 
 def distance_chart(series: Sequence[Series], x_range: Range | None = None) -> Chart:
     least = min([1e-3, *(np.min(one.y) for one in series)])
-    return Chart(series, "step", x_range=x_range, y_range=(10 ** np.floor(np.log10(least)), 1), log_y=True)
+    return Chart(
+        series,
+        "step",
+        x_range=x_range,
+        y_range=(10 ** np.floor(np.log10(least)), 1),
+        log_y=True,
+        rules=[Rule("y", SEPARATED, "separated")],
+    )
 
 
 def matrices(at: At) -> Layout:
@@ -161,27 +168,33 @@ def matrices(at: At) -> Layout:
     weights = _matrix(
         "W", step.unmixing, numbers, "z.1f" if 10 <= largest < 1000 else "z.2f" if 0.5 < largest < 10 else ""
     )
-    gradient = Pane("gradient", "Gradient: 0 at the top", _matrix("gradient", step.gradient, numbers[:count], "z.2f"))
-    rows = [["log-lik.", Cell(step.log_likelihood, f"{step.log_likelihood:.4f}", key=("likelihood", 0, 0))]]
-    rows.append(["gradient", Cell(np.abs(step.gradient).max(), number(np.abs(step.gradient).max(), 2))])
+    gradient = Pane("gradient", "Gradient: 0 at a maximum", _matrix("gradient", step.gradient, numbers[:count], "z.2f"))
+    steepest = np.abs(step.gradient).max()
+    figures = {
+        "log-likelihood": Cell(step.log_likelihood, f"{step.log_likelihood:.4f}", key=("likelihood", 0, 0)),
+        "gradient": Cell(steepest, number(steepest, 2)),
+    }
     x_range = (0, round_up(max(at.state, 20)))
-    tables = [Pane("W", "W: output by channel", weights)]
+    tables, wide = [Pane("W", "W: output by channel", weights)], at.width >= 110
+    heights = [one.log_likelihood for one in run.records[: at.state + 1]]
+    climb = Pane("climb", "Log-likelihood, nats a sample", Chart([Series(steps, heights)], "step", x_range=x_range))
+    curves = [climb]
     if truth:
         tables.append(Pane("WA", "W A: output by source", _matrix("WA", product(at), numbers, "z.2f", starred=True)))
-        rows.insert(0, ["Amari", Cell(distance(at), f"{distance(at):.4f}", "bold", ("amari", 0, 0))])
+        figures = {"Amari distance": Cell(distance(at), f"{distance(at):.4f}", "bold", ("amari", 0, 0))} | figures
         series = [Series(steps, [truth.distance(one.unmixing) for one in run.records[: at.state + 1]], role="s0")]
         if at.previous and (earlier := at.previous[0].truth):
             path = [earlier.distance(one.unmixing) for one in at.previous[0].records[: at.previous[1] + 1]]
             series.insert(0, Series(np.arange(len(path)), path, role="dim"))
-        curve = Pane("curve", "Amari distance", distance_chart(series, x_range))
+        curves.insert(0, Pane("curve", "Amari distance: 0 is perfect", distance_chart(series, x_range)))
+    if wide or not truth:
+        tables.append(gradient)
+    now = Grid(["", ""], [[name, cell] for name, cell in figures.items()])
+    if at.height < 24:
+        below: list[Layout] = [Row(curves[0], Pane("figures", "Now", now, size=24))]
     else:
-        heights = [one.log_likelihood for one in run.records[: at.state + 1]]
-        curve = Pane("curve", "Log-likelihood, nats a sample", Chart([Series(steps, heights)], "step", x_range=x_range))
-    tables += [gradient] * (not truth or at.width >= 110)
-    return Column(
-        Row(*tables, size=min(count + 1, max(at.height // 2, 6))),
-        Row(curve, Pane("figures", "Now", Grid(["", ""], rows), size=18)),
-    )
+        below = [Row(*curves), Pane("figures", "Now", Grid(list(figures), [list(figures.values())]), size=2)]
+    return Column(Row(*tables, size=min(count + 1, max(at.height // 2, 6))), *below)
 
 
 def matrices_caption(at: At) -> str:
@@ -191,7 +204,7 @@ def matrices_caption(at: At) -> str:
             "is 0."
         )
     return (
-        f"W A says how much of each {'simulated ' * _simulated(at)}source reaches each output. The goal is one entry "
+        f"W A says how much of each {_labelled(at, 'source')} reaches each output. The goal is one entry "
         "in each row and column; order, sign and size cannot be known."
     )
 
@@ -200,12 +213,12 @@ def densities(at: At) -> Layout:
     run, step = at.run, at.run.records[at.state]
     i, edges = run.output, np.linspace(-6, 6, 61)
     output = step.unmixing[i] @ run.heard()
-    shares = np.histogram(output, edges)[0] / len(output) / (edges[1] - edges[0])
-    shares, middles = np.repeat(shares, 4), np.linspace(-5.975, 5.975, 240)  # four thin bars fill each bin
+    middles, percents = histograms.percents(output, edges)
+    shares = percents / 100 / (edges[1] - edges[0])
     assumed = ["flat" if flat else "peaked" for flat in step.flat]
     series = [
         Series(middles, shares, "the output", kind="bars", role="s0"),
-        Series(middles, infomax.density(middles, step.flat[i]), f"assumed: {assumed[i]}", role="s1"),
+        Series(middles, infomax.density(middles, step.flat[i]), f"assumed: {assumed[i]}", role=_DENSITIES[assumed[i]]),
     ]
     top = np.ceil(max(shares.max(), 0.3) * 5) / 5
     chart = Chart(series, "y", "density", x_range=(-6, 6), y_range=(0, top))
@@ -217,12 +230,20 @@ def densities(at: At) -> Layout:
                 Cell(k + 1, f"{k + 1}{'◀' if k == i else ' '}"),
                 Cell(value, f"{value:.0f}", key=("peakedness", k, 0)),
                 ica.shape(value),
-                Cell(assumed[k] + " ✗" * wrong, role="bad bold" * wrong),
+                Cell(f"{assumed[k]} ✗", role="bad bold") if wrong else Cell(assumed[k]),
             ]
         )
     table = Grid(["", "peak", "is", "assumed"], rows)
-    title = f"Output {i + 1}" + ", simulated" * _simulated(at)
-    return Row(Pane("density", title, chart), Pane("shapes", "Every output", table, size=26))
+    title = _labelled(at, f"output {i + 1}").capitalize()
+    both = [
+        Series(middles, infomax.density(middles, name == "flat"), name, role=role) for name, role in _DENSITIES.items()
+    ]
+    side = Column(
+        Pane("shapes", "Every output", table, size=len(rows) + 1),
+        Pane("choices", "Peaked has heavier tails", Chart(both, "y", x_range=(-6, 6), y_range=(1e-3, 1), log_y=True)),
+        size=max(at.width // 3 - 4, 26),
+    )
+    return Row(Pane("density", title, chart), side)
 
 
 def densities_caption(at: At) -> str:
