@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,10 +17,12 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs, Run
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import models, monitored, plant, tables
+from inferlab.core.io.wording import listed
 
 UPDATES = ("frozen", "replace", "accumulate")
 PAGE = 336  # rows on show at once: a third of a week
 SIZES = (1, 2, 3, 4, 6, 8, 12, 20)  # the values of k that are compared
+_FEWEST_VALUES = 10  # of a column, in a period that teaches
 _PARTS = 4  # a lone file is cut into this many periods
 _FITTING = ("components", "scaling", "robust", "centre", "clean", "seed")  # the settings that a fit depends on
 
@@ -108,7 +111,22 @@ def _users(inputs: Inputs, wanted: Sequence[str], notes: list[str]) -> Data:
     if len(periods) == 1 and not saved:
         periods = _cut(periods[0])
         notes.append(f"The file is cut into {_PARTS} parts, and the first is for training.")
-    return Data("Your data", "column", columns.shown, periods, saved.model if saved else None)
+    data = Data("Your data", "column", columns.shown, periods, saved.model if saved else None)
+    return data if saved else _learnable(data, bool(wanted), notes)
+
+
+def _learnable(data: Data, chosen: bool, notes: list[str]) -> Data:
+    """Any period but the last may teach a model, so a column needs values in each of those."""
+    kept = np.ones(len(data.names), dtype=bool)
+    for period in data.periods[:-1]:
+        lacking = kept & ((~np.isnan(period.values)).sum(axis=0) < min(_FEWEST_VALUES, len(period.values)))
+        if lacking.any():
+            names, kept = listed(list(compress(data.names, lacking)), 6), kept & ~lacking
+            if chosen or not kept.any():
+                raise InputError(f"{period.name} has too few values of {names} to learn from; choose other columns")
+            notes.append(f"Left out, with too few values in {period.name} to learn from: {names}.")
+    periods = [dataclasses.replace(period, values=period.values[:, kept]) for period in data.periods]
+    return dataclasses.replace(data, names=tuple(compress(data.names, kept)), periods=periods)
 
 
 def _cut(whole: Period) -> list[Period]:

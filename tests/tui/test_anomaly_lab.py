@@ -102,6 +102,17 @@ def test_a_lone_file_without_labels(weeks):
     assert len(list(bench.session.lab.report(bench.session))) == 4
 
 
+@pytest.mark.parametrize(("silent", "part"), [(slice(100), 1), (slice(200, 400), 3)])
+def test_a_sensor_that_starts_late_or_stops_is_left_out(tmp_path, silent, part):
+    x = traffic.simulate().values[:400, :4].copy()
+    x[silent, 2] = np.nan
+    np.savetxt(path := tmp_path / "sensors.csv", x, delimiter=",", header="a,b,wind,d", comments="")
+    run = Bench("anomaly", inputs=Inputs(file=(path,))).session.track.run
+    assert run.data.names == ("a", "b", "d") and f"part {part} to learn from: wind" in run.notes[-1]
+    with pytest.raises(InputError, match=f"part {part} has too few values of wind"):
+        Bench("anomaly", inputs=Inputs(file=(path,)), values={"columns": "a,b,wind"})
+
+
 def test_a_live_stream(weeks, tmp_path):
     x = np.loadtxt(weeks[0][0])
     models.save(subspace_fit.fit(x), tmp_path / "model.json")

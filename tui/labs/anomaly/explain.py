@@ -11,6 +11,7 @@ from inferlab.core.detection.subspace import Detector
 from inferlab.core.experiments.anomaly import Page, Watching
 from inferlab.tui.figures import Explanation, Key, Term, joined
 from inferlab.tui.lab import Scene
+from inferlab.tui.labs.formulas import quotient
 from inferlab.tui.labs.sums import long_sum
 
 At = Scene[Watching, int]
@@ -128,17 +129,14 @@ def _measured(at: At, what: str, changes: dict[str, Any]) -> Explanation:
         assert outcome.curve is not None
         pairs = Term("pairs", outcome.curve.positives * outcome.curve.negatives)
         meaning = "The chance that an abnormal row is more surprising than a normal one. Guessing gets a half."
-        parts: list[str | Term] = [Term("pairs in the right order", outcome.curve.auc * pairs.value), " / ", pairs]
-        return Explanation("ROC area", outcome.curve.auc, meaning, "pairs in the right order / pairs", parts)
+        return quotient("ROC area", meaning, Term("pairs in the right order", outcome.curve.auc * pairs.value), pairs)
     kind, among = ("normal", outcome.normal) if what == "false alarms" else ("abnormal", ~outcome.normal)
     alarmed, rows = (
         Term(f"{kind} rows that alarmed", int(outcome.alarm[among].sum())),
         Term(f"{kind} rows", int(among.sum())),
     )
     meaning = "Counted over the watched periods, each judged by a model that had not seen it."
-    return Explanation(
-        what, alarmed.value / rows.value, meaning, f"{alarmed.name} / {rows.name}", [alarmed, " / ", rows]
-    )
+    return quotient(what, meaning, alarmed, rows)
 
 
 def explain(at: At, key: Key) -> Explanation:
@@ -157,7 +155,7 @@ def explain(at: At, key: Key) -> Explanation:
             variances = at.run.detector(0).pca.variances
             kept, total = Term(f"λ[1] to λ[{size}]", variances[:size].sum()), Term("all λ", variances.sum())
             meaning = "The share of the training rows' variance that lies in the subspace."
-            return Explanation("kept", kept.value / total.value, meaning, "Σ kept λ / Σ all λ", [kept, " / ", total])
+            return quotient("kept", meaning, kept, total)
         case (str(what), tuple(changes)):
             return _measured(at, what, dict(changes))
         case (str(what), int(index), int(column)):

@@ -7,6 +7,7 @@ import numpy as np
 from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.anomaly import Page, Watching
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import Bars, Cell, Chart, Column, Grid, Layout, Pane, Row, Rule, Series, Text, number
 from inferlab.tui.lab import Change, Scene
 
@@ -154,7 +155,7 @@ def tally(at: At) -> tuple[int, int, int, int]:
 def caption(at: At) -> str:
     run, page = at.run, at.run.page(at.state)
     size, asked = page.detector.pca.size, f"{100 * run.settings.false_alarm_rate:g}%"
-    shape = f"{len(run.data.names)} {run.data.noun}s mostly move in {size} {'pattern' if size == 1 else 'patterns'}."
+    shape = f"{len(run.data.names)} {run.data.noun}s mostly move in {counted(size, 'pattern')}."
     if run.inputs.live:
         return f"{shape} Q is how far a row strays from them, and above the dashed line is an alarm."
     if page.period not in run.watched:

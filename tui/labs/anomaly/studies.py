@@ -25,6 +25,7 @@ from inferlab.tui.figures import (
     series_role,
 )
 from inferlab.tui.lab import Scene
+from inferlab.tui.labs import histograms
 
 At = Scene[Study, int]
 AtSize = Scene[Sweep, int]
@@ -160,11 +161,11 @@ def measured(at: At) -> dict[str, list[float]]:
 
 def _spread(at: At) -> Pane:
     """Why limits that are read off the training rows fail: new rows score higher."""
-    edges, series = np.geomspace(0.1, 10, 41), []
+    series = []
     for label, role, ratios in zip(("training rows", "new rows"), ("dim", "s0"), at.run.over_limit(), strict=True):
         if len(ratios):
-            counts = np.histogram(np.clip(ratios, edges[0], edges[-1]), edges)[0]
-            series.append(Series(np.sqrt(edges[:-1] * edges[1:]), 100 * counts / len(ratios), label, role=role))
+            logs, shares = histograms.percents(np.log10(np.clip(ratios, 0.1, 10)), np.linspace(-1, 1, 41))
+            series.append(Series(10**logs, shares, label, role=role))
     rule = Rule("x", 1, at.run.settings.limit, "warn")
     chart = Chart(series, "Q / limit", "%", x_range=(0.1, 10), log_x=True, rules=[rule])
     return Pane("spread", "Q on normal rows; past the limit they alarm", chart, weight=0.7)
