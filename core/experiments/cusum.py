@@ -244,13 +244,10 @@ class Measured:
         return self.leads / self.false if self.false else math.nan
 
 
-class Repeated(Recording[Settings, Floats]):
-    def position(self, state: int) -> int:
-        return state + 1  # the first state already shows one record
-
-
-class Trials(Repeated):
+class Trials(Recording[Settings, Floats]):
     """A record is one series: for each threshold, its delay and its lead, or NaN."""
+
+    first = 1
 
     @cached_property
     def thresholds(self) -> list[float]:
@@ -284,9 +281,10 @@ class Trials(Repeated):
         return [Measured(state + 1, n[0], total[0], n[1], total[1]) for n, total in zip(counts, sums, strict=True)]
 
 
-class Noises(Repeated):
+class Noises(Recording[Settings, Floats]):
     """A record counts the textbook and the robust test's false alarms on one series of each kind of noise."""
 
+    first = 1
     RUNS = 25
 
     @property

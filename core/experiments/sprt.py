@@ -107,6 +107,7 @@ class Tally:
 class Walks(Testing):
     """A step is one more walk under each hypothesis."""
 
+    first = 1
     EXAMPLES = 3  # drawn apart from those that are counted, under each hypothesis
 
     @cached_property
@@ -139,9 +140,6 @@ class Walks(Testing):
     @property
     def last(self) -> int:
         return len(self.trials[0].samples) - 1
-
-    def position(self, state: int) -> int:
-        return state + 1  # the first state already shows one
 
     def tallies(self, state: int) -> list[Tally]:
         tallies = []

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import Cell, Column, Grid, Layout, Pane, Row, Rule, Text
 from inferlab.tui.labs.cusum import charts
 from inferlab.tui.labs.cusum.explain import At
@@ -49,7 +50,7 @@ def draw(at: At) -> Layout:
 
 def caption(at: At) -> str:
     count, verdicts = at.state.count, [verdict for verdict, _ in at.run.verdicts(at.state)]
-    tally = f"{count:,} {'alarm' if count == 1 else 'alarms'} in {at.state.row:,} rows"
+    tally = f"{counted(count, 'alarm')} in {at.state.row:,} rows"
     if at.run.is_simulated:
         false, found, again = map(verdicts.count, ("false", "found", "again"))
         tally += f": {false} false, {found} for a change, {again} after that"

@@ -7,6 +7,7 @@ from typing import Any
 from inferlab.core.detection.monitor import Monitor
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.cusum import SCORE, SHOWN, UP, VALUE, Event
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import Cell, Column, Grid, Layout, Pane, Row, Rule, Span, Text, number
 from inferlab.tui.lab import Change
 from inferlab.tui.labs.cusum import alarms, charts
@@ -94,7 +95,7 @@ def _quiet_caption(at: At) -> str:
         "shift piles up."
     )
     if state.count:
-        return f"{state.count} {'spike' if state.count == 1 else 'spikes'} so far, but no shift. {rule}"
+        return f"{counted(state.count, 'spike')} so far, but no shift. {rule}"
     return rule if run.inputs.live or run.finished(state) else f"{rule} Press x to inject one."
 
 

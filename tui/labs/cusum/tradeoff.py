@@ -5,8 +5,10 @@ from typing import Any
 
 from inferlab.core.detection import cusum
 from inferlab.core.experiments.cusum import EARLIEST, LATEST, Trials
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import Cell, Chart, Column, Explanation, Grid, Key, Layout, Pane, Row, Series, Term, number
 from inferlab.tui.lab import FLAT_OUT, Scene, Timeline
+from inferlab.tui.labs.formulas import quotient
 
 At = Scene[Trials, int]
 MEASURES = {"delay": "Delay in rows", "false_alarm": "P(false alarm)", "lead": "False alarm to change, rows"}
@@ -58,7 +60,7 @@ def draw(at: At) -> Layout:
 
 def caption(at: At) -> str:
     return (
-        f"{at.state + 1:,} simulated {'trials' if at.state else 'trial'} (o) beside theory (line). Delay grows in step "
+        f"{counted(at.state + 1, 'simulated trial')} (o) beside theory (line). Delay grows in step "
         "with the threshold, and the run length between false alarms grows exponentially."
     )
 
@@ -73,20 +75,15 @@ def _explain(at: At, key: Key) -> Explanation:
             "Changed rows up to and including the alarm. A false alarm restarts the sum. "
             f"{one.trials - one.detected} trials ended with no alarm after the change, and are left out."
         )
-        parts: list[str | Term] = [Term("sum of delays", one.delays), " / ", Term("trials that found it", one.detected)]
-        return Explanation("delay", one.delay, meaning, "sum of delays / trials that found the change", parts)
+        return quotient("delay", meaning, Term("sum of delays", one.delays), Term("trials that found it", one.detected))
     if what == "false_alarm":
         meaning = (
             f"The share of trials with an alarm before the change, which comes between rows {EARLIEST} and {LATEST}."
         )
-        return Explanation(
-            "P(false alarm)", one.false_alarm, meaning, "cases / trials", [false, " / ", Term("trials", one.trials)]
-        )
+        return quotient("P(false alarm)", meaning, false, Term("trials", one.trials))
     if what == "lead":
         meaning = "Rows from the first false alarm to the change. Only trials with a false alarm have one."
-        return Explanation(
-            "lead", one.lead, meaning, "sum of those rows / cases", [Term("sum", one.leads), " / ", false]
-        )
+        return quotient("lead", meaning, Term("sum of those rows", one.leads), false)
     if what == "length":
         return Explanation(
             "run length", _run_lengths(at)[place], "Mean rows to a false alarm, by Page's integral equation."

@@ -10,6 +10,7 @@ import numpy as np
 from inferlab.core.detection.sprt import Bernoulli
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.sprt import Testing, Walk
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import (
     Cell,
     Chart,
@@ -53,7 +54,7 @@ def _weighing(at: AtSample) -> Pane:
     means = both.null, both.alternative
     if isinstance(both, Bernoulli):
         series = [
-            Series([gap, gap, np.nan, 1 + gap, 1 + gap], [0, 1 - p, np.nan, 0, p], f"H{truth}", marker="█")
+            Series([gap, 1 + gap], [1 - p, p], f"H{truth}", kind="bars")
             for truth, (p, gap) in enumerate(zip(means, (-0.1, 0.1), strict=True))
         ]
         chart = Chart(series, "x", "chance", x_range=(-0.5, 1.5), y_range=(0, 1), x_ticks=[(0, "0"), (1, "1")])
@@ -118,10 +119,8 @@ def walk_caption(at: AtSample) -> str:
     if outcome.decision is None:
         return f"Undecided: the {at.state:,} samples ran out with L at {outcome.total:.2f}, between the thresholds."
     beyond = abs(outcome.total - (run.test.lower, run.test.upper)[outcome.decision])
-    landing = f"overshooting by {beyond:.2f}" if beyond > 1e-9 else "landing exactly on the threshold"
-    ending = (
-        f"H{outcome.decision} is accepted after {at.state:,} {'sample' if at.state == 1 else 'samples'}, {landing}."
-    )
+    landing = f"overshooting by {number(beyond, 2)}" if beyond > 1e-9 else "landing exactly on the threshold"
+    ending = f"H{outcome.decision} is accepted after {counted(at.state, 'sample')}, {landing}."
     if run.inputs.file:
         return ending
     verdict = "right" if outcome.decision == run.settings.truth else "wrong"

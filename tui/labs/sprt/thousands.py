@@ -22,6 +22,8 @@ from inferlab.tui.figures import (
     Term,
 )
 from inferlab.tui.lab import FLAT_OUT, Scene, Timeline
+from inferlab.tui.labs import histograms
+from inferlab.tui.labs.formulas import quotient
 from inferlab.tui.labs.sprt.one import between, explain_threshold, named
 from inferlab.tui.widgets.chart import round_up
 
@@ -39,15 +41,13 @@ def many(at: AtWalk) -> Layout:
     width = 2 * math.ceil(longest / 50)  # even, since a walk on a lattice may end only at odd lengths
     lengths = np.concatenate([one.samples[: at.state + 1] for one in run.trials])
     edges = np.arange(0, longest + width, width) + 0.5
-    shares = 100 * np.histogram(lengths, edges)[0] / len(lengths)
-    across = np.linspace(0, longest, 200, endpoint=False)  # so that each bar fills its width
     mean = sum(tally.mean_samples for tally in tallies) / 2
     rules = [
         Rule("x", mean, f"mean {mean:.0f}", "accent"),
         Rule("x", run.fixed_size, f"fixed size {run.fixed_size:,}", "warn"),
     ]
     histogram = Chart(
-        [Series(across, shares[(across // width).astype(int)], kind="bars", role="s2")],
+        [Series(*histograms.percents(lengths, edges), kind="bars", role="s2")],
         "samples",
         "% of walks",
         x_range=(0, longest),
@@ -119,13 +119,11 @@ def _settling(at: AtWalk) -> Pane:
 
 def _endings(at: AtWalk) -> Pane:
     test, ends = at.run.test, at.run.trials[1].totals[: at.state + 1]
-    reach = 1.1 * float(np.abs(at.run.trials[1].totals).max()) or 1.0
-    counts, edges = np.histogram(ends, 120, (-reach, reach))
-    bars = Series(
-        (edges[:-1] + edges[1:])[counts > 0] / 2, 100 * counts[counts > 0] / len(ends), kind="bars", role="s2"
-    )
-    rules = [Rule("x", test.lower, "a", "s0"), Rule("x", test.upper, "b", "s1")]
-    chart = Chart([bars], "final L", "% of walks", x_range=(-reach, reach), rules=rules)
+    reach = 1.1 * max(float(np.abs(at.run.trials[1].totals).max()), test.upper, -test.lower)
+    bars = Series(*histograms.percents(ends, np.linspace(-reach, reach, 51)), kind="bars", role="s2")
+    rules = [Rule("x", test.lower, role="s0"), Rule("x", test.upper, role="s1")]
+    ticks = [(test.lower, f"a = {test.lower:.2f}"), (0.0, "0"), (test.upper, f"b = {test.upper:.2f}")]
+    chart = Chart([bars], "final L", "% of walks", x_range=(-reach, reach), x_ticks=ticks, rules=rules)
     return Pane("endings", "Where walks end under H1; past a or b is overshoot", chart)
 
 
@@ -159,9 +157,7 @@ def _explain_walks(at: AtWalk, key: Key) -> Explanation:
             meaning = (
                 f"The share of walks under H{truth} that accepted H{1 - truth}. Its standard error is {spread:.2g}."
             )
-            return Explanation(
-                name, tally.error_rate, meaning, "wrong / walks", [Term("wrong", tally.wrong), " / ", walks]
-            )
+            return quotient(name, meaning, Term("wrong", tally.wrong), walks)
         case "bound":
             formula, parts = ("exp(a)", ["exp(", a, ")"]) if truth else ("exp(-b)", ["exp(-", b, ")"])
             return Explanation(
@@ -179,19 +175,11 @@ def _explain_walks(at: AtWalk, key: Key) -> Explanation:
                 name, run.test.error_rates[truth], meaning, formula, [*top, " / (exp(", b, ") - exp(", a, "))"]
             )
         case "overshoot":
-            parts = [Term("sum", tally.overshoots), " / ", Term("walks decided", tally.walks - tally.undecided)]
-            return Explanation(
-                "overshoot", tally.overshoot, "How far past its threshold a walk ends.", "sum / walks decided", parts
-            )
+            total, decided = Term("sum", tally.overshoots), Term("walks decided", tally.walks - tally.undecided)
+            return quotient("overshoot", "How far past its threshold a walk ends.", total, decided)
         case "samples":
             meaning = f"The mean length of the walks under H{truth}."
-            return Explanation(
-                "mean samples",
-                tally.mean_samples,
-                meaning,
-                "samples / walks",
-                [Term("samples", tally.samples), " / ", walks],
-            )
+            return quotient("mean samples", meaning, Term("samples", tally.samples), walks)
     error, drift = (
         Term(name, run.test.error_rates[truth], ("exact", truth)),
         Term("mean step", run.hypotheses.drift(truth)),
