@@ -134,6 +134,8 @@ class Verdicts:
 class Judging(Slides[Settings]):
     """One step is one test word, judged as written and reversed. The first is there from the start."""
 
+    first = 1
+
     def start(self) -> int:
         inputs, settings = self.inputs, self.settings
         self.letters = self._read(inputs.train, 1)[:_TRAINING]
@@ -146,7 +148,7 @@ class Judging(Slides[Settings]):
         self.models = {
             name: (fit.model, self._backward(fit.model)) for name, fit in zip(MODELS, chosen.values(), strict=True)
         }
-        ending = SPACE * (settings.start == "space")
+        ending = SPACE if settings.start == "space" else ""
         self.judges = {
             name: Judge(for_words(forward, settings.start), for_words(backward, settings.start), ending)
             for name, (forward, backward) in self.models.items()

@@ -80,6 +80,8 @@ class Speech(Run[Settings, tuple[int, ...]]):
             held = symbols.read(inputs.test[0], inputs.reading, "words").sequences if inputs.test else [_address(2016)]
             self._train, self._test = read.sequences, held
         self.chain = _counted(read.sequences, settings.pseudocount, settings.back_off)
+        gap = [self.chain.alphabet.missing]
+        self.source = np.concatenate([np.append(self.chain.alphabet.encode(one), gap) for one in read.sequences])
         self._draws = np.random.default_rng(settings.seed).random((1, LONGEST_SPEECH))
         return tuple(self.chain.walk(self._draws[:, :1])[0].tolist())
 
@@ -87,7 +89,7 @@ class Speech(Run[Settings, tuple[int, ...]]):
         return state + tuple(self.chain.walk(self._draws[:, len(state) : len(state) + steps], state[-1])[0].tolist())
 
     def position(self, state: tuple[int, ...]) -> int:
-        return len(state) - 1
+        return len(state)
 
     def finished(self, state: tuple[int, ...]) -> bool:
         return len(state) >= LONGEST_SPEECH
@@ -96,6 +98,11 @@ class Speech(Run[Settings, tuple[int, ...]]):
         run, _ = super().retuned(settings, state)
         run.chain = self.chain.smoothed(settings.pseudocount)
         return run, state
+
+    def places(self, word: int, follower: int) -> Ints:
+        """Where in `source` the word comes just before the follower."""
+        found = np.flatnonzero(self.source[:-1] == word)
+        return np.asarray(found[self.source[found + 1] == follower])
 
     def invented(self, pseudocount: float) -> float:
         """The chance of a pair that the text never had, after a word drawn from the text."""
@@ -171,6 +178,15 @@ class Hidden(Recording[Settings, em.Step[HMM]]):
     @cached_property
     def memory(self) -> chain_checks.Memory:
         return chain_checks.memory(self.problem.data, self.problem.first, self.alphabet.missing)
+
+    @cached_property
+    def triples(self) -> Ints:
+        """(M, M, M) how often each three symbols come in a row."""
+        codes, size = self.problem.data.astype(np.intp), len(self.alphabet)
+        steps = markov.moves(self.problem.data, self.problem.first, self.alphabet.missing)
+        steps = steps[np.isin(steps - 1, steps)]
+        cells = (codes[steps - 2] * size + codes[steps - 1]) * size + codes[steps]
+        return np.bincount(cells, minlength=size**3).reshape(size, size, size)
 
     @cached_property
     def chain_log_likelihood(self) -> float:

@@ -14,12 +14,14 @@ from inferlab.core.errors import InputError, unknown
 from inferlab.core.experiments.run import Slides
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import models, symbols
+from inferlab.core.io.wording import counted
 from inferlab.core.sequences import baum_welch
 from inferlab.core.sequences.hmm import HMM
 
 SCALES = ("raw", "normalised", "log")
 MOST_PATHS = 2**16
 MOST_STEPS = 200_000
+_UPDATES, _UPDATE_WORK = 20, 2e7  # how far `climb` looks ahead, in updates and in multiplications
 
 
 def _table(name: str, text: str) -> list[list[float]]:
@@ -131,6 +133,19 @@ class Worked:
         return self.updated.trellis_of_encoded(self.codes).log_total()
 
     @cached_property
+    def updated_posterior(self) -> Floats:
+        return self.updated.trellis_of_encoded(self.codes).smooth()
+
+    @cached_property
+    def climb(self) -> list[float]:
+        """log P(y) now, and after each of the next few updates."""
+        updates = int(np.clip(_UPDATE_WORK / (self.length * self.model.states**2), 1, _UPDATES))
+        steps = baum_welch.fit_steps(
+            self.seen, initial=self.model, pseudocount=0, max_iterations=updates, tolerance=None
+        )
+        return [self.log_likelihood, *(step.log_likelihood for step in steps)]
+
+    @cached_property
     def enumeration(self) -> "Enumeration":
         """The first steps again, by adding up every path."""
         states = self.model.states
@@ -191,7 +206,8 @@ class Messages(Slides[Settings]):
             if unseen == len(seen):
                 raise InputError(f"the model knows no symbol of {inputs.file[0].name}; open its model with --model")
             self.notes.append(f"{inputs.file[0].name}: {read.describe()}. Showing the first {len(seen):,} steps.")
-            self.notes += [f"{unseen:,} symbols are new to the model, and count as missing."] * bool(unseen)
+            if unseen:
+                self.notes.append(f"New to the model, and counted as missing: {counted(unseen, 'symbol')}.")
             return seen
         if inputs.model and self.settings.observations == Settings.observations:
             self.notes.append("These observations are simulated from your model. Press w to type some, or o to open.")

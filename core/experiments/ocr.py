@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from inferlab.core import parallel
-from inferlab.core.arrays import Bools, Floats, Ints
+from inferlab.core.arrays import Bools, Floats, Ints, log
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Recording, Run
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import handwriting
 from inferlab.core.io.handwriting import LETTERS, Words
-from inferlab.core.sequences import conditional, crf, hmm, naive_bayes
+from inferlab.core.sequences import crf, hmm, naive_bayes
+from inferlab.core.sequences.batch import pair_counts
 from inferlab.core.sequences.hmm import HMM
 from inferlab.core.sequences.naive_bayes import NaiveBayes
 
@@ -70,6 +71,17 @@ class Reader:
         beliefs[np.repeat(possible, words.lengths)] = self.model.trellis(words.only(possible).batch).smooth()
         return beliefs
 
+    def ingredients(self, word: int, t: int) -> tuple[Floats, Floats, Floats, float]:
+        """In logs, for each letter at place t: what the left says, the pixels say and the right says; and the total."""
+        pixels = self.words.pixels[self.words.span(word)]
+        if isinstance(self.model, NaiveBayes):  # it can read a letter even if another of the word is impossible
+            alone = self.model.trellis(pixels[t : t + 1])
+            return log(alone.start), alone.evidence[0], np.zeros(len(LETTERS)), alone.log_total()
+        trellis = self.model.trellis(pixels)
+        messages = trellis.messages()
+        left = log(np.exp(messages.filtered[t - 1]) @ trellis.transition if t else trellis.start)
+        return left, trellis.evidence[t], messages.backward[t], float(messages.steps[t])
+
     @property
     def letters_right(self) -> Bools:
         return np.asarray(self.guess == self.words.letters)
@@ -122,7 +134,7 @@ class Study:
 
     @cached_property
     def pair_counts(self) -> Floats:
-        return conditional.pair_counts(self.train.letters, self.train.first, len(LETTERS))
+        return pair_counts(self.train.letters, self.train.first, len(LETTERS))
 
     @cached_property
     def familiar(self) -> float:

@@ -1,5 +1,7 @@
 """The direction lab."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -65,3 +67,15 @@ def test_a_file_of_words(tmp_path):
     path.write_text("Привет, мир")
     with pytest.raises(InputError, match="letters a to z"):
         session.restart()
+
+
+def test_a_large_screen_counts_the_calls_and_follows_the_misjudged_word():
+    bench = Bench("direction", size=(120, 36), view="roc", step=401)
+    run = bench.session.track.run
+    forward, backward = run.judges["AIC"].scores(run.words[:401])
+    called, ties = np.count_nonzero(forward > backward + 1e-6), sum(word == word[::-1] for word in run.words[:401])
+    assert re.search(rf"forward +{called} +{401 - called - ties}\b", bench.text)
+    assert re.search(rf"neither +{ties} +{ties}\b", bench.text)
+    first, second = bench.session.values()["misjudged"][:2]
+    assert f"along “{first}”" in bench.press("3") and f"along “{second}”" in bench.press("down")
+    assert "The same word, reversed" in bench.press("4") and re.search(r"_ .* -22\.97", bench.text)

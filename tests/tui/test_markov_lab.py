@@ -1,6 +1,7 @@
 """The markov lab."""
 
 import itertools
+import re
 
 import pytest
 from support import Bench, check_explanation, running
@@ -13,21 +14,21 @@ from inferlab.tui.session import Session
 
 async def test_the_speech_plays_and_the_pseudocount_acts_at_once():
     async with running("markov") as app:
-        await app.until(lambda: app.control and app.control.session.track.position > 0)
-        assert "α = 1e-05" in app.text and "(any other)" in app.text
+        await app.until(lambda: app.control and app.control.session.track.position > 1)
+        assert "α = 1e-5" in app.text and "(any other)" in app.text
         assert "α = 0.0001" in await app.press(">")
         assert "Unseen pairs generated" in await app.press("2")
 
 
 def test_with_no_pseudocount_every_pair_comes_from_the_speech():
     bench = Bench("markov", values={"pseudocount": 0})
-    bench.session.seek(100)
+    bench.session.seek(101)
     source = set(itertools.pairwise(text.words(bundled.path("text/state-of-the-union-2015.txt").read_text())))
     words = bench.session.values()["text"].split()
     assert len(words) == 101 and source.issuperset(itertools.pairwise(words))
     assert "inf" in bench.press("2")
     bench.session.set({"pseudocount": 1})
-    bench.session.seek(199)
+    bench.session.seek(200)
     later = bench.session.values()["text"].split()
     assert later[:101] == words and len(source.intersection(itertools.pairwise(later[100:]))) < 20
 
@@ -72,3 +73,30 @@ def test_prose_trains_the_speech_alone(tmp_path):
     bench = Bench("markov", inputs=Inputs(file=(path,)))
     assert bench.session.values()["commonest"] == "the" and "from a text of 17" in bench.text
     assert "simulated sequences" in bench.press("3")
+
+
+def test_each_generated_pair_is_found_in_the_real_text():
+    bench = Bench("markov", size=(120, 36), values={"pseudocount": 0}, step=30)
+    words = text.words(bundled.path("text/state-of-the-union-2015.txt").read_text())
+    pairs, source = list(itertools.pairwise(words)), " ".join(words)
+    lines = re.findall(r"(\d+)× (.*?) *│", bench.text)
+    made = list(itertools.pairwise(bench.session.values()["text"].split()))[-len(lines) :]
+    assert len(lines) > 10
+    for (count, line), pair in zip(lines, made, strict=True):
+        assert int(count) == pairs.count(pair) and " ".join(pair) in line and line.strip() in source
+
+
+def test_a_large_screen_counts_what_follows_each_pair_and_decodes_every_test():
+    bench = Bench("markov", size=(120, 36), view="misfit")
+    run = bench.session.finish().run
+    after = [seen[t + 2] for seen in run.data for t in range(len(seen) - 2) if seen[t : t + 2] == ["2", "1"]]
+    assert re.search(rf"21 +{len(after)} +{after.count('1') / len(after):.3f}", bench.text)
+    assert "How surprising they are" in bench.press("3")
+    rows = re.findall(r"[12]{25} +([AB]{25}) +([ABab]{25}) +(\d+)", bench.press("8"))
+    assert len(rows) > 20
+    for true, decoded, wrong in rows:
+        assert (
+            sum(a != b for a, b in zip(true, decoded.upper(), strict=True))
+            == int(wrong)
+            == sum(map(str.islower, decoded))
+        )

@@ -77,3 +77,26 @@ def test_messages_on_a_saved_model_and_a_long_text():
     bench = Bench("messages", inputs=Inputs(file=(Path("text.txt"),), model=(Path("model.json"),)), view="posterior")
     assert "t=10755" in finished(bench)
     assert "α'[t,i]" in bench.press("enter")  # raw messages have underflowed
+
+
+def test_the_trellis_picture_labels_the_edges_that_feed_the_cursor():
+    bench = Bench("messages", size=(120, 36), glyphs="ascii")
+    assert "π is 0.5; multiply it by B" in bench.text and "yes ×0.9" in bench.text
+    assert re.search(r"rain +0\.45 ━+ ×0\.7 ━+ 0\.3105", bench.press("n", "n")) and "×0.3" in bench.text
+    assert "yes ×0.2" in bench.press("down")
+    assert "×0.7×0.9" in bench.press("2", "n", "n") and "×0.3×0.2" in bench.text
+    assert re.search(r"γ 0\.87 ━+ 0\.75 ━+ γ 0\.82", bench.press("4"))
+    bench.press("5")
+    assert re.search(r"★0\.45 ━+ ★0\.283 ─+ 0\.0198 +★0\.0184", finished(bench))
+
+
+def test_the_update_view_looks_ahead_to_where_adopting_leads():
+    bench = Bench("messages", size=(120, 36), view="update")
+    climb = bench.session.track.run.worked.climb
+    assert "if you keep updating" in bench.press("u", "u", "u") and climb == sorted(climb)
+    assert bench.session.values()["log_likelihood"] == pytest.approx(climb[3], abs=1e-5)
+
+
+def test_checks_lists_alpha_on_its_way_to_zero():
+    shown = finished(Bench("messages", size=(120, 36), view="checks"))
+    assert re.search(r"1,001 +8\.7e-297 +0\.897", shown) and re.search(r"2,000 +0 +0\.859", shown)

@@ -11,10 +11,10 @@ def state_numbers(model: HMM) -> list[str]:
     return [str(state + 1) for state in range(model.states)]
 
 
-def transitions(model: HMM, size: int | None = None, root: bool = False) -> Pane:
+def transition_map(model: HMM, root: bool = False) -> HeatMap:
     """Its keys are ("transition", state, target)."""
     names = state_numbers(model)
-    table = HeatMap(
+    return HeatMap(
         model.transition,
         names,
         names,
@@ -24,7 +24,10 @@ def transitions(model: HMM, size: int | None = None, root: bool = False) -> Pane
         root=root,
         key=lambda state, target: ("transition", state, target),
     )
-    return Pane("transition", "Transitions", table, size=size)
+
+
+def transitions(model: HMM, size: int | None = None, root: bool = False) -> Pane:
+    return Pane("transition", "Transitions", transition_map(model, root), size=size)
 
 
 def score_cell(value: float, style: str, wins: bool, key: Key) -> Cell:

@@ -12,7 +12,7 @@ def long_sum(values: Floats, parts: Callable[[int], list[str | Term]], most: int
     """The sum of `values`, with the `most` largest written out by `parts(place)` and the others as one term."""
     order = np.argsort(-np.abs(values), kind="stable").tolist()
     written, rest = order[:most], order[most:]
-    lumped = [Term(f"the other {len(rest):,}", values[rest].sum())] * bool(rest)
+    lumped = [Term(f"the other {len(rest):,}", values[rest].sum())] if rest else []
     return joined(" + ", [*map(parts, written), *lumped])
 
 

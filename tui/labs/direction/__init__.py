@@ -66,14 +66,13 @@ def _patterns(at: At) -> str:
     rates = [sum(wrong for wrong, _ in part) / max(sum(count for _, count in part), 1) for part in (short, long)]
     openings, endings = (Counter(word[end] for word in counts).most_common(3) for end in (0, -1))
     doubles = [word for word in counts if word[::-1] in vocabulary]
-    return (
+    text = (
         f"{counts.total():,} of {at.state + 1:,} words are called backward: {rates[0]:.1%} of those with up to three "
         f"letters, and {rates[1]:.1%} of the rest. The most frequent are "
         f"{', '.join(word for word, _ in counts.most_common(5))}. They most often start with "
         f"{', '.join(letter for letter, _ in openings)} and end with {', '.join(letter for letter, _ in endings)}."
-        + f" Reversed, these are words of the text too: {', '.join(doubles[:8])}."
-        * bool(doubles)
     )
+    return f"{text} Reversed, these are words of the text too: {', '.join(doubles[:8])}." if doubles else text
 
 
 def _as_assigned(session: Session) -> Section:

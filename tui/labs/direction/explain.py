@@ -7,13 +7,9 @@ import numpy as np
 
 from inferlab.core.experiments.direction import Verdicts, ratio
 from inferlab.core.io.text import SPACE
-from inferlab.tui.figures import (
-    Explanation,
-    Key,
-    Term,
-    joined,
-)
+from inferlab.tui.figures import Explanation, Key, Term, joined
 from inferlab.tui.labs.direction.views import At, area_under, error_by_length, running, verdicts_of
+from inferlab.tui.labs.formulas import quotient
 
 _SIDES = ("forward", "backward")
 
@@ -60,8 +56,7 @@ def explain(at: At, key: Key) -> Explanation:
     if what == "length":
         wrong, count = error_by_length(at).get(subject, (0, 0))
         meaning = "The share of the test words of this length that are called backward."
-        parts = joined(" / ", [Term("misjudged", wrong), Term("words", count)])
-        return Explanation("error rate", wrong / max(count, 1), meaning, "misjudged / words", parts)
+        return quotient("error rate", meaning, Term("misjudged", wrong), Term("words", count))
     if what not in ("auc", "accuracy"):
         return _explain_word(at, what, subject, *rest)
     verdicts, threshold = verdicts_of(at, subject), at.run.settings.threshold
@@ -72,5 +67,12 @@ def explain(at: At, key: Key) -> Explanation:
         name, value, unit = "accuracy", verdicts.accuracy(threshold), "cases"
         (wins, ties), count = verdicts.calls(threshold), verdicts.ratios.size
         meaning = "Each word is a case twice, as written and reversed. A tie, such as a palindrome, is half right."
-    parts = ["(", Term(f"{unit} right", wins), " + ", Term("ties", ties), " / 2) / ", Term(unit, count)]
+    parts: list[str | Term] = [
+        "(",
+        Term(f"{unit} right", wins),
+        " + ",
+        Term("ties", ties),
+        " / 2) / ",
+        Term(unit, count),
+    ]
     return Explanation(name, value, meaning, f"(right + ties / 2) / {unit}", parts)

@@ -8,12 +8,14 @@ import numpy as np
 
 from inferlab.core.arrays import Floats
 from inferlab.core.experiments.direction import MODELS, Judging, Verdicts, ratio
+from inferlab.core.io.text import LETTERS, SPACE
 from inferlab.tui.figures import (
     Bars,
     Cell,
     Chart,
     Column,
     Grid,
+    HeatMap,
     Layout,
     Lazy,
     Note,
@@ -27,8 +29,10 @@ from inferlab.tui.lab import Scene
 
 At = Scene[Judging, int]
 _ROLES = dict(zip(MODELS, ("s3", "s1", "s0"), strict=True))
+_CASES = ("written", "reversed")
 _WORD = 11  # a fixed width keeps the columns still as words stream by
 _LONG = 8  # words of this length or more are counted together
+_REACH = 15  # ratios further from 0 than this are counted together
 
 
 def verdicts_of(at: At, name: str | None = None) -> Verdicts:
@@ -56,16 +60,22 @@ def word_stream(at: At) -> Layout:
         shown = word.ljust(_WORD) if len(word) <= _WORD else f"{word[: _WORD - 1]}…"
         return [shown, _ratio_cell(at, word, ratios[0, count]), _ratio_cell(at, word[::-1], ratios[1, count], False)]
 
-    edges = np.linspace(-15.5, 15.5, 32)
-    shares = [100 * np.histogram(np.clip(side, -15, 15), edges)[0] / len(side) for side in ratios]
-    series = [Series(edges[1:] - 0.5, share, name) for share, name in zip(shares, ("written", "reversed"), strict=True)]
-    top = 20 if np.max(shares) <= 20 else 100
-    chart = Chart(series, "log ratio, nats", x_range=(-15, 15), y_range=(0, top), rules=[Rule("x", threshold)])
+    edges = np.arange(-_REACH - 0.5, _REACH + 1)
+    shares = [100 * np.histogram(np.clip(side, -_REACH, _REACH), edges)[0] / len(side) for side in ratios]
+    series = [Series(edges[1:] - 0.5, share, name) for share, name in zip(shares, _CASES, strict=True)]
+    chart = Chart(
+        series,
+        "log ratio, nats",
+        x_range=(-_REACH, _REACH),
+        y_range=(0, next(top for top in (12, 25, 50, 100) if np.max(shares) <= top)),
+        x_ticks=[(-_REACH, f"≤-{_REACH}"), *((x, str(x)) for x in (-10, -5, 0, 5, 10)), (_REACH, f"≥{_REACH}")],
+        rules=[Rule("x", threshold, "called forward →")],
+    )
     return Row(
         Pane(
             "words",
             "Log ratios, newest first",
-            Grid(["word", "written", "reversed"], Lazy(at.state + 1, row), 8),
+            Grid(["word", *_CASES], Lazy(at.state + 1, row), 8),
             size=31,
         ),
         Pane("spread", f"% of words at each ratio ({named(at)})", chart),
@@ -98,14 +108,35 @@ def roc_curves(at: At) -> Layout:
         series, "reversals called forward", x_range=(0, 1), y_range=(0, 1), notes=[Note(alarms, hits, "◆", "warn bold")]
     )
     fits = [[named(at, name), *(Cell(v, f"{v:.3f}") for v in at.run.training_scores[name])] for name in MODELS]
-    return Row(
-        Pane("roc", "Share of words called forward", chart),
-        Column(
-            Pane("areas", "Area under each curve", Grid(["model", "AUC", "right"], rows), cursor=(2, 1)),
-            Pane("fits", "Training, nats a letter", Grid(["model", "forward", "back"], fits)),
-            size=29,
-        ),
-    )
+    side = [
+        Pane("areas", "Area under each curve", Grid(["model", "AUC", "right"], rows), size=4, cursor=(2, 1)),
+        Pane("calls", f"Calls at ◆ ({at.run.settings.model})", _calls(at), size=4),
+        Pane("fits", "Training, nats a letter", Grid(["model", "forward", "back"], fits), size=4),
+    ]
+    if at.height >= 27:
+        side.append(Pane("thresholds", "% right, at each threshold", _by_threshold(at)))
+    return Row(Pane("roc", "Share of words called forward", chart), Column(*side, size=29 if at.width < 110 else 38))
+
+
+def _calls(at: At) -> Grid:
+    ratios, threshold = verdicts_of(at).ratios, at.run.settings.threshold
+    forward, backward = (ratios > threshold).sum(axis=1), (ratios < threshold).sum(axis=1)
+    rows = [
+        ["forward", Cell(forward[0], role="good"), Cell(forward[1], role="bad")],
+        ["backward", Cell(backward[0], role="bad"), Cell(backward[1], role="good")],
+        ["neither", *(ratios.shape[1] - forward - backward)],
+    ]
+    return Grid(["called", *_CASES], rows)
+
+
+def _by_threshold(at: At) -> Chart:
+    levels = np.arange(-_REACH, _REACH + 1)
+    series = [
+        Series(levels, 100 * np.array(list(map(verdicts_of(at, name).accuracy, levels))), role=_ROLES[name])
+        for name in MODELS
+    ]
+    rules = [Rule("x", at.run.settings.threshold, "◆", "warn")]
+    return Chart(series, "threshold", x_range=(-_REACH, _REACH), y_range=(50, 100), rules=rules)
 
 
 def roc_caption(at: At) -> str:
@@ -139,20 +170,34 @@ def mistakes(at: At) -> Layout:
     cells = [
         Cell(wrong / count, f"{wrong / count:.0%}", "s1", ("length", size)) for size, (wrong, count) in errors.items()
     ]
-    bars = Bars([f"{size}{'+' * (size == _LONG)}" for size in errors], cells)
+    bars = Bars([f"{size}+" if size == _LONG else str(size) for size in errors], cells)
     table = Grid(["word", "read as", "ratio", "times"], Lazy(len(words), row))
-    return Row(
-        Pane("misjudged", f"Called backward ({named(at)})", table if words else Text(["None so far."])),
-        Pane("lengths", "Misjudged, by length", bars, size=24),
+    side = [Pane("lengths", "Misjudged, by length", bars, size=_LONG)]
+    if words and at.width >= 110:
+        side.append(Pane("ends", "First and last letters, in training and in these words", _ends(at, words), size=6))
+    if words:
+        word = words[min(at.cursor("misjudged")[0], len(words) - 1)]
+        side.append(Pane("running", f"Log ratio along “{word}”", _running_chart(at, [word])))
+    listed = Pane("misjudged", f"Called backward ({named(at)})", table if words else Text(["None so far."]), size=38)
+    return Row(listed, Column(*side))
+
+
+def _ends(at: At, misjudged: list[str]) -> HeatMap:
+    """The share of the words that begin, and that end, with each letter."""
+    letters, usual = [letter for letter in LETTERS if letter != SPACE], at.run.letters.split(SPACE)
+    counts = [Counter(word[end] for word in words) for words in (usual, misjudged) for end in (0, -1)]
+    return HeatMap(
+        [[count[letter] / count.total() for letter in letters] for count in counts],
+        ["usual first", "usual last", "these first", "these last"],
+        letters,
+        high=0.25,
     )
 
 
 def mistakes_caption(at: At) -> str:
-    counts = misjudged_words(at)
     return (
-        f"{counts.total():,} of {at.state + 1:,} words are called backward. Look at their ends: many open with a "
-        "letter "
-        "that usually closes a word, or close with one that usually opens it."
+        f"{misjudged_words(at).total():,} of {at.state + 1:,} words are called backward. Look at their ends: many open "
+        "with a letter that usually closes a word, or close with one that usually opens it."
     )
 
 
@@ -160,37 +205,52 @@ def running(steps: Floats) -> Floats:
     return ratio(np.cumsum(steps, axis=1))
 
 
-def letter_by_letter(at: At) -> Layout:
-    name, word = at.run.settings.model, at.run.typed
-    if not word:
-        return Pane("letters", "Letter by letter", Text(["Press t, and type a word in the letters a to z."]))
+def _running_chart(at: At, words: list[str]) -> Chart:
+    """For words of one length, with each letter written at its point."""
+    judge, series, notes = at.run.judges[at.run.settings.model], [], []
+    for word, role in zip(words, ("s0", "s1"), strict=False):
+        totals = running(judge.steps(word))
+        series.append(Series(range(len(totals) + 1), np.append(0, totals), word if len(words) > 1 else "", role=role))
+        notes += [Note(t + 1, totals[t], symbol, f"{role} reverse") for t, symbol in enumerate(word + judge.ending)]
+    count = len(words[0] + judge.ending)
+    return Chart(
+        series,
+        "letters read",
+        x_range=(0, count),
+        x_ticks=[(t, str(t)) for t in range(count + 1)],
+        rules=[Rule("y", at.run.settings.threshold)],
+        notes=notes,
+    )
+
+
+def _letter_table(at: At, word: str) -> Grid:
+    name = at.run.settings.model
     judge = at.run.judges[name]
-    steps, symbols = judge.steps(word), word + judge.ending
+    steps = judge.steps(word)
     rows = [
         [
             symbol,
             *(Cell(math.exp(steps[side, t]), f"{math.exp(steps[side, t]):.3f}") for side in (0, 1)),
-            Cell(float(gain), f"{gain:+.2f}", "good" if gain > 0 else "bad" * bool(gain), ("step", name, word, t)),
+            Cell(
+                float(gain), f"{gain:+.2f}", "good" if gain > 0 else "bad" if gain < 0 else "", ("step", name, word, t)
+            ),
             Cell(float(total), f"{total:+.2f}", "bold", ("running", name, word, t)),
         ]
-        for t, (symbol, gain, total) in enumerate(zip(symbols, ratio(steps), running(steps), strict=True))
+        for t, (symbol, gain, total) in enumerate(zip(word + judge.ending, ratio(steps), running(steps), strict=True))
     ]
-    places = range(len(symbols) + 1)
-    series = [
-        Series(places, np.append(0, running(judge.steps(text))), text, role=role)
-        for text, role in ((word[::-1], "s1"), (word, "s0"))
-    ]
-    chart = Chart(
-        series[::-1],
-        x_range=(0, len(symbols)),
-        x_ticks=list(enumerate(symbols, start=1)),
-        rules=[Rule("y", at.run.settings.threshold)],
-    )
-    table = Grid(["", "forward", "back", "ratio", "so far"], rows)
-    return Row(
-        Pane("letters", "P(letter | those before)", table, size=33),
-        Pane("running", f"Log ratio so far ({named(at)})", chart),
-    )
+    return Grid(["", "forward", "back", "ratio", "so far"], rows)
+
+
+def letter_by_letter(at: At) -> Layout:
+    word = at.run.typed
+    if not word:
+        return Pane("letters", "Letter by letter", Text(["Press t, and type a word in the letters a to z."]))
+    table = _letter_table(at, word)
+    tables = [Pane("letters", "P(letter | those before)", table)]
+    if at.height >= 2 * (len(table.rows) + 3):
+        tables.append(Pane("reversal", "The same word, reversed", _letter_table(at, word[::-1])))
+    chart = _running_chart(at, [word, word[::-1]])
+    return Row(Column(*tables, size=33), Pane("running", f"Log ratio so far ({named(at)})", chart))
 
 
 def typed_ratio(at: At, word: str) -> float:

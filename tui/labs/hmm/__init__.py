@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from inferlab.core.experiments.hmm import Settings, Sweep
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import Section
 from inferlab.tui.lab import Action, Change, Lab, Timeline, View
 from inferlab.tui.labs import hmms
@@ -36,7 +37,7 @@ def _shift(at: At, direction: int) -> Change:
 
 def _training_text(at: At) -> str:
     settings, fits = at.run.settings, at.run.fits(at.state)
-    starts = "one random start" if settings.restarts == 1 else f"{settings.restarts} random starts"
+    starts = counted(settings.restarts, "random start")
     sentences = [
         *at.run.notes,
         f"Each order was fitted to {at.run.problem.observations:,} symbols from {starts}, with a pseudocount of "

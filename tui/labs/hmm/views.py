@@ -11,6 +11,7 @@ from inferlab.core import em
 from inferlab.core.experiments.hmm import Sweep, champions
 from inferlab.core.experiments.race import Race
 from inferlab.core.io.text import LETTERS, SPACE
+from inferlab.core.io.wording import counted
 from inferlab.core.sequences.hmm import HMM
 from inferlab.tui.figures import (
     Bars,
@@ -94,7 +95,7 @@ def training(at: At) -> Layout:
     side = [Pane("orders", "Best start of each size", Grid(["states", "nats", "stopped"], rows), size=len(rows) + 1)]
     spare = at.height - len(rows) - 5
     if spare >= len(at.state[run.shown]) + 10:
-        rows = [[step.restart + 1, *_standing(at, run.shown, step)] for step in at.state[run.shown]]
+        rows = [[Cell(step.restart + 1), *_standing(at, run.shown, step)] for step in at.state[run.shown]]
         table = Grid([" start", "nats", "stopped"], rows)
         side.append(Pane("restarts", f"Each {model.states}-state start", table, size=len(rows) + 1))
         spare -= len(rows) + 3
@@ -233,7 +234,7 @@ def size(at: At) -> Layout:
     if at.width >= 110:
         choices = np.exp(-np.array(found["test"]) / run.test.observations)
         cells = [Cell(count, f"{count:.1f}", key=("perplexity", place)) for place, count in enumerate(choices)]
-        bars = Bars([f"{order:>2} state{'s' if order > 1 else ''}" for order in run.orders], cells)
+        bars = Bars([counted(order, "state") for order in run.orders], cells)
         below.append(Pane("perplexity", "On the test, as unsure as a choice among", bars, size=42))
     return Column(Pane("chart", "Nats a symbol, against size", chart), Row(*below, size=len(rows) + 1))
 
@@ -258,7 +259,7 @@ def samples(at: At) -> Layout:
     panes = [
         Pane(
             name,
-            f"{titles[name]}: {fit.model.states} state{'s' if fit.model.states > 1 else ''}",
+            f"{titles[name]}: {counted(fit.model.states, 'state')}",
             _sample(at, fit.model),
         )
         for name, fit in champions(at.run.fits(at.state)).items()

@@ -10,8 +10,8 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments.markov import PSEUDOCOUNTS, Hidden, Settings, Speech
 from inferlab.tui.figures import Section, number
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
-from inferlab.tui.labs.markov import explain, sequences, speech
-from inferlab.tui.labs.markov.sequences import STATES
+from inferlab.tui.labs.markov import explain, hidden, sequences, speech
+from inferlab.tui.labs.markov.hidden import STATES
 from inferlab.tui.session import Session
 
 
@@ -29,7 +29,7 @@ def _turn(at: sequences.At, by: int) -> Change:
 
 
 def _values(at: sequences.At) -> dict[str, Any]:
-    run, model, found = at.run, sequences.model_of(at), sequences.decoding(at)
+    run, model, found = at.run, hidden.model_of(at), hidden.decoding(at)
     names = [name for name, _, _ in sequences.candidates(at)]
     return {
         "chain_start": run.chain.start,
@@ -48,7 +48,7 @@ def _values(at: sequences.At) -> dict[str, Any]:
         "viterbi_log_probability": found.joints[1],
         "posterior_path_expected_right": found.posterior.max(axis=1).sum(),
         "viterbi_expected_right": found.posterior[np.arange(len(found.viterbi)), found.viterbi].sum(),
-        "truth_gap": sequences.truth_gap(at),
+        "truth_gap": hidden.truth_gap(at),
     }
 
 
@@ -103,7 +103,7 @@ def _blips(at: sequences.At) -> str:
 
 
 def _training_text(at: sequences.At) -> str:
-    gains, model = np.diff([record.objective for record in at.run.records]), sequences.model_of(at)
+    gains, model = np.diff([record.objective for record in at.run.records]), hidden.model_of(at)
     roles = "; ".join(
         f"{STATES[k]} lasts {number(1 / (1 - stay) if stay < 1 else math.inf, 3)} steps on average and shows "
         f"{at.run.alphabet[int(row.argmax())]} {row.max():.0%} of the time"
@@ -141,7 +141,7 @@ SPEECH = Timeline(
         Action("more", ">", "more α", "Multiply the pseudocount by 10", lambda at: _scale(at, 1)),
         Action("less", "<", "less α", "Divide the pseudocount by 10", lambda at: _scale(at, -1)),
     ),
-    report_steps=149,
+    report_steps=150,
 )
 
 HIDDEN = Timeline(
@@ -150,7 +150,7 @@ HIDDEN = Timeline(
     speeds=(1, 3, 10, 30, FLAT_OUT),
     speed=10,
     values=_values,
-    explain=explain.number_behind,
+    explain=explain.explain,
     actions=(
         Action("next", ".", "next", "Show the next test sequence", lambda at: _turn(at, 1), views=["decode"]),
         Action("previous", ",", "", "Show the test sequence before", lambda at: _turn(at, -1), views=["decode"]),
@@ -166,9 +166,9 @@ LAB = Lab(
         View("chain", "A chain and its outliers", HIDDEN, sequences.chain, sequences.chain_caption),
         View("misfit", "Does a chain fit?", HIDDEN, sequences.misfit, sequences.misfit_caption),
         View("size", "How many hidden states", HIDDEN, sequences.size, sequences.size_caption),
-        View("em", "Training the HMM", HIDDEN, sequences.training, sequences.training_caption),
-        View("decode", "Posterior against Viterbi", HIDDEN, sequences.decode, sequences.decode_caption),
-        View("truth", "The true generator", HIDDEN, sequences.truth, sequences.truth_caption),
+        View("em", "Training the HMM", HIDDEN, hidden.training, hidden.training_caption),
+        View("decode", "Posterior against Viterbi", HIDDEN, hidden.decode, hidden.decode_caption),
+        View("truth", "The true generator", HIDDEN, hidden.truth, hidden.truth_caption),
     ),
     "A Markov chain draws each symbol given the last one alone, and is trained by counting pairs. Views 1 and 2 count "
     "the words of the 2015 State of the Union address, and test on that of 2016. The other views take many short "

@@ -1,38 +1,27 @@
 """The numbers of the short sequences, opened into their formulas."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from inferlab.core.experiments.markov import LONGEST_RUN
 from inferlab.tui.figures import Explanation, Key, Term, joined
-from inferlab.tui.labs.markov import sequences, speech
-from inferlab.tui.labs.markov.sequences import STATES, At
-
-
-def _quotient(name: str, meaning: str, above: Term, below: Term) -> Explanation:
-    value = above.value / below.value if below.value else math.nan
-    return Explanation(name, value, meaning, f"{above.name} / {below.name}", joined(" / ", [above, below]))
+from inferlab.tui.labs.formulas import bic, quotient, smoothed_share
+from inferlab.tui.labs.markov import hidden, sequences, speech
+from inferlab.tui.labs.markov.hidden import STATES
+from inferlab.tui.labs.markov.sequences import At
 
 
 def _start(at: At, symbol: int) -> Explanation:
     chain = at.run.chain
-    extra = Term("pseudocount α", chain.pseudocount)
-    parts: list[str | Term] = ["(", Term("sequences that begin so", chain.starts[symbol]), " + ", extra, ") / ("]
-    parts += [
-        Term("sequences", chain.starts.sum()),
-        " + ",
-        Term("different symbols K", chain.states),
-        " × ",
-        extra,
-        ")",
-    ]
     meaning = (
         f"First symbols only. Over all steps, the share of {chain.alphabet[symbol]} is {chain.occupancy[symbol]:.3f}."
     )
-    formula = "(count + α) / (sequences + K × α)"
-    return Explanation("start", chain.start[symbol], meaning, formula, parts if chain.starts.any() else ())
+    if not chain.starts.any():
+        return Explanation("start", chain.start[symbol], meaning)
+    counts = Term("sequences that begin so", chain.starts[symbol]), Term("sequences", chain.starts.sum())
+    symbols = Term("different symbols", chain.states)
+    return smoothed_share("start", chain.start[symbol], meaning, *counts, symbols, chain.pseudocount)
 
 
 def _outlier(at: At, what: str, place: int) -> Explanation:
@@ -42,7 +31,7 @@ def _outlier(at: At, what: str, place: int) -> Explanation:
             "How unlikely this sequence is under the counts of all the others, for each step so that lengths compare."
         )
         total = Term("-log P(sequence)", found.surprise[place] * found.steps[place])
-        return _quotient("surprise", meaning, total, Term("steps", max(int(found.steps[place]), 1)))
+        return quotient("surprise", meaning, total, Term("steps", max(int(found.steps[place]), 1)))
     meaning = "The share of sequences this long, simulated from the chain, that are at least as surprising."
     parts: list[str | Term] = ["(", Term("as surprising", found.as_surprising[place]), " + 1) / ("]
     parts += [Term("simulated", found.simulations), " + 1)"]
@@ -51,24 +40,23 @@ def _outlier(at: At, what: str, place: int) -> Explanation:
 
 def _parameter(at: At, table: str, row: int, column: int) -> Explanation:
     """As the last M step made it, from the counts that the model before it expected."""
-    model, symbol = sequences.model_of(at), table == "emission"
+    model, symbol = hidden.model_of(at), table == "emission"
     name = f"P({at.run.alphabet[column] if symbol else STATES[column]} | {STATES[row]})"
     value = (model.emission.table if symbol else model.transition)[row, column]
     if not at.state:
         return Explanation(name, value, "A random starting value. EM has not yet taken a step.")
     counts = at.run.records[at.state - 1].expectation.statistics
-    expected, extra = counts.weights[:-1, row] if symbol else counts.pairs[row], Term("α", at.run.settings.smoothing)
+    expected = counts.weights[:-1, row] if symbol else counts.pairs[row]
     event = f"shows {at.run.alphabet[column]}" if symbol else f"moves to {STATES[column]}"
-    parts: list[str | Term] = ["(", Term("expected count", expected[column]), " + ", extra, ") / ("]
-    parts += [Term("expected count of the row", expected.sum()), f" + {len(expected)} × ", extra, ")"]
     meaning = f"The chain's own formula, but nobody saw the states: it counts how often {STATES[row]} probably {event}."
-    return Explanation(name, value, meaning, "(expected count + α) / (row count + entries × α)", parts)
+    terms = Term("expected count", expected[column]), Term("expected count of the row", expected.sum())
+    return smoothed_share(name, value, meaning, *terms, Term("entries", len(expected)), at.run.settings.smoothing)
 
 
 def _posterior(at: At, t: int, state: int) -> Explanation:
-    found = sequences.decoding(at)
+    found = hidden.decoding(at)
     t = min(t, len(found.symbols) - 1)
-    messages = sequences.model_of(at).trellis(found.symbols).messages()
+    messages = hidden.model_of(at).trellis(found.symbols).messages()
     terms = [
         Term(f"P({STATES[state]} | the symbols up to here)", float(np.exp(messages.filtered[t, state]))),
         Term("how much likelier the later symbols are, given it", float(np.exp(messages.backward[t, state]))),
@@ -78,7 +66,7 @@ def _posterior(at: At, t: int, state: int) -> Explanation:
     return Explanation(name, found.posterior[t, state], meaning, "belief so far × hindsight", joined(" × ", terms))
 
 
-def number_behind(at: At, key: Key) -> Explanation:
+def explain(at: At, key: Key) -> Explanation:
     where: Any = key
     what, *rest = where
     match what:
@@ -90,9 +78,9 @@ def number_behind(at: At, key: Key) -> Explanation:
             return _outlier(at, what, *rest)
         case "stay":
             stays, chances = (int(counts[rest[0]]) for counts in at.run.persistence["data"])
-            length = f"{rest[0] + 1}{' or more' * (rest[0] + 1 == LONGEST_RUN)}"
+            length = f"{LONGEST_RUN} or more" if rest[0] + 1 == LONGEST_RUN else rest[0] + 1
             meaning = f"Of the steps that follow a run of {length} equal symbols, the share that repeat the symbol."
-            return _quotient("stays", meaning, Term("repeats", stays), Term("steps", chances))
+            return quotient("stays", meaning, Term("repeats", stays), Term("steps", chances))
         case "G":
             memory = at.run.memory
             terms = [
@@ -104,10 +92,13 @@ def number_behind(at: At, key: Key) -> Explanation:
             return Explanation("G", memory.statistic, meaning, formula, ["2 × (", *joined(" - ", terms), ")"])
         case "BIC":
             name, total, parameters = sequences.candidates(at)[rest[0]]
-            parts: list[str | Term] = [Term("log-likelihood", total), " - ", Term("parameters d", parameters)]
-            parts += [" × log(", Term("symbols T", at.run.problem.observations), ") / 2"]
-            meaning = "The fit, less a charge for each free parameter."
-            return Explanation(f"BIC of {name}", sequences.bics(at)[rest[0]], meaning, "log P - d × log(T) / 2", parts)
+            terms = [Term("log-likelihood", total), Term("parameters d", parameters)]
+            return bic(f"BIC of {name}", terms[0], terms[1], Term("symbols T", at.run.problem.observations))
+        case "triple":
+            i, j = rest
+            pair, counts = sequences.spelled(at, [at.run.alphabet[i], at.run.alphabet[j]]), at.run.triples[i, j]
+            meaning = f"Of the steps that follow {pair}, the share that are {at.run.alphabet[j]} again."
+            return quotient("repeats", meaning, Term("repeats", int(counts[j])), Term("steps", int(counts.sum())))
         case "posterior":
             return _posterior(at, *rest)
     return _parameter(at, what, *rest)

@@ -1,10 +1,13 @@
 """The views of a chain over words: what it writes, and what the pseudocount does to it."""
 
+import itertools
 import math
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 
+from inferlab.core.arrays import Ints
 from inferlab.core.experiments.markov import PSEUDOCOUNTS, Speech
 from inferlab.core.sequences.markov import MarkovChain
 from inferlab.tui.figures import (
@@ -27,6 +30,7 @@ from inferlab.tui.figures import (
     number,
 )
 from inferlab.tui.lab import Scene
+from inferlab.tui.labs.formulas import smoothed_share
 
 At = Scene[Speech, tuple[int, ...]]
 _PAGE = 8  # screen cells that a word is allowed, on average
@@ -44,17 +48,47 @@ def _unseen_share(chain: MarkovChain, word: int) -> float:
     return float(chain.probability(word, everything)[chain.count(word, everything) == 0].sum())
 
 
-def _text(at: At) -> Text:
+def _gap(at: At) -> str:
+    return "" if at.run.layout in ("text", "characters") else " "
+
+
+def _text(at: At, rows: int) -> Text:
     """A page at a time, so that a new word changes a few cells and not every line."""
     chain, path = at.run.chain, np.array(at.state)
-    page = max((at.width - 34) * (at.height - 2) // _PAGE, 10)
+    page = max((at.width - 34) * rows // _PAGE, 10)
     new = np.append(False, chain.count(path[:-1], path[1:]) == 0)
-    gap = "" if at.run.layout in ("text", "characters") else " "
     spans: list[str | Span] = []
     for t in range((len(path) - 1) // page * page, len(path)):
-        role = "bad underline" * bool(new[t]) + " reverse" * (t == len(path) - 1)
-        spans += [Span(str(chain.alphabet[path[t]]), role), gap]
+        role = "bad underline" if new[t] else ""
+        spans += [Span(str(chain.alphabet[path[t]]), f"{role} reverse" if t == len(path) - 1 else role), _gap(at)]
     return Text([spans], tail=True)
+
+
+def _origin(at: At, word: int, follower: int) -> list[Span]:
+    """The first place where the text has this pair, on a line with the pair in the middle."""
+    run, gap, half = at.run, _gap(at), (at.width - 10) // 2
+
+    def spelled(codes: Ints) -> str:
+        alphabet = run.chain.alphabet
+        return gap.join("·" if code == alphabet.missing else str(alphabet[code]) for code in codes.tolist())
+
+    places, first, second = run.places(word, follower), spelled(np.array([word])) + gap, spelled(np.array([follower]))
+    if len(places):
+        t = int(places[0])
+        before = spelled(run.source[max(t - half, 0) : t]) + gap
+        after, role = gap + spelled(run.source[t + 2 : t + 2 + half]), "accent bold"
+    else:
+        before, after, role = "", "  is nowhere in it", "bad underline"
+    before = set_cell_size(before[::-1], max(half - cell_len(first), 0))[::-1]
+    after = set_cell_size(after, max(half - cell_len(second), 0))
+    return [Span(f"{len(places):>4}× ", "dim"), Span(before, "dim"), Span(first + second, role), Span(after, "dim")]
+
+
+def _origins(at: At, rows: int) -> Text:
+    latest = list(itertools.pairwise(at.state[-rows - 1 :]))
+    return Text(
+        [_origin(at, *pair) for pair in latest] or ["Each new pair of words will be looked up here."], tail=True
+    )
 
 
 def writing(at: At) -> Layout:
@@ -66,10 +100,14 @@ def writing(at: At) -> Layout:
         Cell(p, f"{p:.1%}", key=("pair", word, code)) for code in seen if (p := float(chain.probability(word, code)))
     ]
     bars = Bars(["(any other)", *(str(chain.alphabet[code]) for code in seen)], cells)
-    return Row(
-        Pane("text", f"Generated, with α = {chain.pseudocount:g}", _text(at)),
+    rows = max(at.height * 2 // 5 - 2, 6)
+    above = Row(
+        Pane("text", f"Generated, with α = {number(chain.pseudocount)}", _text(at, rows)),
         Pane("next", f"After “{chain.alphabet[word]}”", bars, size=26, cursor=(min(len(seen), 1), 0)),
+        size=rows,
     )
+    origins = _origins(at, max(at.height - rows - 4, 2))
+    return Column(above, Pane("origins", "How often the real text has each pair, and where first", origins))
 
 
 def writing_caption(at: At) -> str:
@@ -86,7 +124,7 @@ def smoothing(at: At) -> Layout:
     rules = [Rule("x", level, "α", "warn")] if level else []
     span = PSEUDOCOUNTS[0], PSEUDOCOUNTS[-1]
     style: dict[str, Any] = {"log_x": True, "x_range": span, "rules": rules}
-    style["x_ticks"] = [(10.0**power, f"{10.0**power:g}".replace("e-0", "e-")) for power in (-6, -4, -2, 0)]
+    style["x_ticks"] = [(10.0**power, number(10.0**power)) for power in (-6, -4, -2, 0)]
     rows = [
         ["chance of an unseen pair", Cell(run.invented(level), f"{run.invented(level):.1%}", key=("invented",))],
         ["surprise at the test text, nats a word", Cell(-total / max(count, 1), key=("surprise",))],
@@ -104,7 +142,7 @@ def smoothing(at: At) -> Layout:
                 Chart([Series(PSEUDOCOUNTS, surprise)], "pseudocount", **style),
             ),
         ),
-        Pane("now", f"At α = {level:g}", Grid(["", ""], rows), size=2),
+        Pane("now", f"At α = {number(level)}", Grid(["", ""], rows), size=2),
     )
 
 
@@ -125,12 +163,15 @@ def pair_probability(chain: MarkovChain, source: int, target: int) -> Explanatio
     name, value = f"P({after} | {before})", float(chain.probability(source, target))
     if not chain.departures[source]:
         return Explanation(name, value, _dead_end(chain, source))
-    extra = Term("pseudocount α", chain.pseudocount)
-    parts: list[str | Term] = ["(", Term(f"times {after} followed {before}", float(chain.count(source, target))), " + "]
-    parts += [extra, ") / (", Term(f"times anything followed {before}", chain.departures[source]), " + "]
-    parts += [Term("different symbols K", chain.states), " × ", extra, ")"]
-    meaning = f"The share of the times that {before} was followed by {after}, with α added to every pair's count."
-    return Explanation(name, value, meaning, "(count + α) / (row count + K × α)", parts)
+    return smoothed_share(
+        name,
+        value,
+        f"The share of the times that {before} was followed by {after}, with α added to every pair's count.",
+        Term(f"times {after} followed {before}", float(chain.count(source, target))),
+        Term(f"times anything followed {before}", chain.departures[source]),
+        Term("different symbols", chain.states),
+        chain.pseudocount,
+    )
 
 
 def _dead_end(chain: MarkovChain, word: int) -> str:

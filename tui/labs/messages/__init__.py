@@ -9,9 +9,9 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments import messages
 from inferlab.core.experiments.messages import PRESETS, SCALES, Messages, Settings
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View, next_preset
-from inferlab.tui.labs.messages import views
+from inferlab.tui.labs.messages import checks, decoding, passes, update
 from inferlab.tui.labs.messages.explain import explain
-from inferlab.tui.labs.messages.views import At
+from inferlab.tui.labs.messages.grids import At
 
 _NUDGE = 0.05
 
@@ -81,17 +81,20 @@ def _values(at: At) -> dict[str, Any]:
         "log_likelihood": worked.log_likelihood,
         "path": worked.best.path,
         "path_log_probability": worked.best.totals[0],
-        "disagreements": views.disagreements(worked),
+        "disagreements": decoding.disagreements(worked),
         "updated_log_likelihood": worked.updated_log_likelihood,
         "enumerated_log_likelihood": worked.enumeration.log_likelihood,
     }
 
 
+_EXAMPLES = (
+    Action("preset", "p", "preset", "Go to the next example", _next_preset),
+    Action("observe", "w", "", "Write the observations", edits="observations"),
+)
 _ACTIONS = (
     Action("column", "c", "column", "Fill the rest of this column", _column),
     Action("rescale", "x", "scale", "Write the messages raw, normalised or in logs", _rescale),
-    Action("preset", "p", "preset", "Go to the next example", _next_preset),
-    Action("observe", "w", "", "Write the observations", edits="observations"),
+    *_EXAMPLES,
     Action("raise", ">", "", "Raise the probability under the cursor", lambda at: _nudge(at, _NUDGE)),
     Action("lower", "<", "", "Lower the probability under the cursor", lambda at: _nudge(at, -_NUDGE)),
     Action("adopt", "u", "adopt", "Make the updated model the current one", _adopt, views=["update"]),
@@ -103,26 +106,26 @@ def _cells(run: type[Messages]) -> Timeline:
 
 
 _LONG = Timeline(
-    messages.Underflow, "step", speeds=(10, 100, 300, 1000, FLAT_OUT), speed=300, values=_values, actions=_ACTIONS[2:4]
+    messages.Underflow, "step", speeds=(10, 100, 300, 1000, FLAT_OUT), speed=300, values=_values, actions=_EXAMPLES
 )
 
 LAB = Lab(
     "messages",
     Settings(),
     (
-        View("forward", "The forward pass", _cells(Messages), views.forward, views.forward_caption),
-        View("backward", "The backward pass", _cells(Messages), views.backward, views.backward_caption),
-        View("posterior", "The posterior", _cells(Messages), views.posterior, views.posterior_caption),
-        View("pairs", "Pair marginals", _cells(messages.Pairs), views.pairs, views.pairs_caption),
+        View("forward", "The forward pass", _cells(Messages), passes.forward, passes.forward_caption),
+        View("backward", "The backward pass", _cells(Messages), passes.backward, passes.backward_caption),
+        View("posterior", "The posterior", _cells(Messages), passes.posterior, passes.posterior_caption),
+        View("pairs", "Pair marginals", _cells(messages.Pairs), passes.pairs, passes.pairs_caption),
         View(
             "viterbi",
             "Viterbi beside posterior decoding",
             _cells(messages.Viterbi),
-            views.viterbi,
-            views.viterbi_caption,
+            decoding.viterbi,
+            decoding.viterbi_caption,
         ),
-        View("update", "One Baum-Welch update", _cells(messages.Update), views.update, views.update_caption),
-        View("checks", "Underflow, and a check by brute force", _LONG, views.checks, views.checks_caption),
+        View("update", "One Baum-Welch update", _cells(messages.Update), update.update, update.update_caption),
+        View("checks", "Underflow, and a check by brute force", _LONG, checks.checks, checks.checks_caption),
     ),
     "Forward-backward finds the chance of each hidden state at each step without listing every path. In the first "
     "example the state is the weather, rain or dry, and all you see is whether a visitor brings an umbrella.\n\n"

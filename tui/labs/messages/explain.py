@@ -128,7 +128,7 @@ class _Numbers:
         total = (self.model.transition @ (self.w.evidence[t + 1] * self.w.beta[scale][t + 1])).sum()
         parts: Parts = ["(", *joined(" + ", ways), ") / ", Term("Z[t], the same sum over every state i", total)]
         meaning = "β divided by its column's sum. It is no longer the chance of anything, but its ratios are the same."
-        return meaning, f"β'[t,i] = ({formula.replace('β', 'β' + chr(39))}) / Z[t]", parts
+        return meaning, "β'[t,i] = (Σ_j A[i,j] × B[j,y[t+1]] × β'[t+1,j]) / Z[t]", parts
 
     def _workable(self, scale: str) -> str:
         """Products of raw messages are shown while they can be represented; otherwise of normalised ones."""

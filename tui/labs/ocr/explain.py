@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from inferlab.core.arrays import Floats, log
 from inferlab.core.experiments.ocr import BAYES, CHAIN, COUNTED, FIELD, LOGISTIC, Reader
 from inferlab.core.io.handwriting import LETTERS, SIDE
 from inferlab.tui.figures import Explanation, Key, Term, joined
+from inferlab.tui.labs.formulas import quotient, smoothed_share
 from inferlab.tui.labs.ocr import reading, smoothing
 
 _BEFORE = {
@@ -18,30 +18,15 @@ _BEFORE = {
 }
 
 
-def ingredients(reader: Reader, word: int, t: int) -> tuple[Floats, Floats, Floats, float]:
-    """In logs, for each letter at place t: what the left says, the pixels say and the right says; and their total."""
-    trellis = reader.model.trellis(reader.words.pixels[reader.words.span(word)])
-    messages = trellis.messages()
-    left = log(np.exp(messages.filtered[t - 1]) @ trellis.transition if t else trellis.start)
-    return left, trellis.evidence[t], messages.backward[t], float(messages.steps[t])
-
-
-def _alone(reader: Reader, word: int, t: int) -> tuple[Floats, Floats, Floats, float]:
-    """Naive Bayes, which can read a letter even if it finds another of the word impossible."""
-    pixels = reader.words.pixels[reader.words.span(word)][t : t + 1]
-    trellis = reader.model.trellis(pixels)
-    return log(trellis.start), trellis.evidence[0], np.zeros(len(LETTERS)), trellis.log_total()
-
-
 def _place(pixel: int) -> str:
     return f"row {pixel // SIDE + 1}, column {pixel % SIDE + 1}"
 
 
 def _letter(reader: Reader, what: str, name: str, word: int, t: int, k: int) -> Explanation:
-    left, own, right, total = (_alone if name == BAYES else ingredients)(reader, word, t)
+    left, own, right, total = reader.ingredients(word, t)
     letter, pixels = LETTERS[k], reader.words.pixels[reader.words.span(word)][t]
     if what == "belief":
-        after = ", and how well the later letters follow" * (name in (CHAIN, FIELD))
+        after = ", and how well the later letters follow" if name in (CHAIN, FIELD) else ""
         parts: list[str | Term] = ["exp(", Term("pixels", own[k], ("pixels", name, word, t, k)), " + "]
         parts += [Term("left", left[k]), " + ", Term("right", right[k]), " - "]
         parts += [Term("total", total, ("total", name, word, t, k)), ")"]
@@ -49,10 +34,12 @@ def _letter(reader: Reader, what: str, name: str, word: int, t: int, k: int) -> 
         value = reading.beliefs(reader, word)[t, k]
         return Explanation(f"P({letter})", value, meaning, "P = exp(pixels + left + right - total)", parts)
     if what == "total":
-        scores = [["exp(", Term(f"score of {c}", s), ")"] for c, s in zip(LETTERS, own + left + right, strict=True)]
+        scores: list[list[str | Term]] = [
+            ["exp(", Term(f"score of {c}", s), ")"] for c, s in zip(LETTERS, own + left + right, strict=True)
+        ]
         meaning = "Taking this from every letter's score makes the 26 probabilities sum to 1."
         formula = "total = log Σ_letter exp(pixels + left + right)"
-        return Explanation("total", total, meaning, formula, ["log(", *joined(" + ", scores), ")"])  # type: ignore[arg-type]
+        return Explanation("total", total, meaning, formula, ["log(", *joined(" + ", scores), ")"])
     if name in COUNTED:
         chances = np.where(pixels == 1, reader.model.emission.table[k], 1 - reader.model.emission.table[k])
         terms = [Term(f"P({_place(d)} is {'lit' if pixels[d] else 'blank'})", p) for d, p in enumerate(chances)]
@@ -72,8 +59,7 @@ def _accuracy(reader: Reader, name: str, unit: str) -> Explanation:
         if unit == "words"
         else f"The {np.count_nonzero(reader.guess < 0)} that the model finds impossible count as wrong."
     )
-    parts: list[str | Term] = [Term(f"{unit} right", int(right.sum())), " / ", Term(f"test {unit}", len(right))]
-    return Explanation("accuracy", reader.accuracy(unit), meaning, f"{unit} right / test {unit}", parts)
+    return quotient("accuracy", meaning, Term(f"{unit} right", int(right.sum())), Term(f"test {unit}", len(right)))
 
 
 def squared_weights(reader: Reader) -> float:
@@ -101,14 +87,6 @@ def at_one_setting(at: reading.At, key: Key) -> Explanation:
     return _letter(reader, what, name, *rest)
 
 
-def _count(name: str, value: float, meaning: str, seen: Term, total: Term, outcomes: int, level: float) -> Explanation:
-    if total.value + level == 0:
-        return Explanation(name, value, "This letter never occurs here, so it gets a neutral value in place of 0 / 0.")
-    extra = Term("pseudocount α", level)
-    parts: list[str | Term] = ["(", seen, " + ", extra, ") / (", total, f" + {outcomes} × ", extra, ")"]
-    return Explanation(name, value, meaning, f"(count + α) / (total + {outcomes} α)", parts)
-
-
 def _weight(name: str, value: float, seen: float, slope: float, steps: int, level: float) -> Explanation:
     expected = seen + steps * (slope - level * value)
     parts: list[str | Term] = ["((", Term("count in training", seen), " - "]
@@ -134,7 +112,9 @@ def across_settings(at: smoothing.At, key: Key) -> Explanation:
         if fit is None:
             meaning = f"The share of training letters {letter} that light the pixel at {_place(other)}."
             counts = Term("times lit", lit), Term(f"letters {letter}", study.letter_counts[k])
-            return _count(f"P(lit | {letter})", model.emission.table[k, other], meaning, *counts, 2, level)
+            return smoothed_share(
+                f"P(lit | {letter})", model.emission.table[k, other], meaning, *counts, Term("lit or blank", 2), level
+            )
         title = f"node[{letter}; {_place(other)}]"
         if lit < at.run.settings.prune:
             return Explanation(title, 0.0, f"Pruned: this pixel is lit only {lit:.0f} times for {letter} in training.")
@@ -146,6 +126,8 @@ def across_settings(at: smoothing.At, key: Key) -> Explanation:
             Term(f"pairs {letter}{after}", seen),
             Term(f"pairs that start with {letter}", study.pair_counts[k].sum()),
         )
-        return _count(f"P({after} | {letter})", model.transition[k, other], meaning, *counts, len(LETTERS), level)
+        return smoothed_share(
+            f"P({after} | {letter})", model.transition[k, other], meaning, *counts, Term("letters", len(LETTERS)), level
+        )
     slope = fit.edge_gradient[k, other]
     return _weight(f"edge[{letter},{after}]", model.edge[k, other], seen, slope, fit.observations, level)

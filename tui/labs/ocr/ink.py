@@ -1,4 +1,4 @@
-"""A handwritten word, with its readings under it."""
+"""Handwriting: a word with its readings under it, and letters on their own."""
 
 import numpy as np
 
@@ -39,3 +39,16 @@ def word(pixels: Floats, readings: dict[str, list[Span]]) -> Drawing:
 
     size = _MARGIN + SIDE, SIDE // 2 + len(lines)
     return Drawing(paint, (len(lines), len(pixels)), lambda row, t: lines[row][t].key, size)
+
+
+def gallery(images: Floats) -> Drawing:
+    """As many letters as fit, in rows."""
+
+    def paint(canvas: Canvas) -> None:
+        across, down = max((canvas.width + 2) // (SIDE + 2), 1), max((canvas.height + 1) // (SIDE + 1), 1)
+        for place, pixels in enumerate(images[: across * down]):
+            row, column = divmod(place, across)
+            cell = canvas.region(column * (SIDE + 2), row * (SIDE + 1), SIDE, SIDE)
+            cell.write_rows(_rows(pixels, canvas.glyphs, tall=True))
+
+    return Drawing(paint, size=(SIDE, SIDE))

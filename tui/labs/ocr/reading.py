@@ -1,6 +1,7 @@
 """The views of the four models at one setting: a word, the objective, the confusions and what context changed."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,8 @@ def _word_pane(at: At, word: int, names: tuple[str, ...], **place: Any) -> Pane:
             for t, (guess, belief) in enumerate(zip(reader.guess[words.span(word)], beliefs(reader, word), strict=True))
         ]
     title = f"Test word {word + 1} of {len(words):,}: {words.spellings[word]}"
-    title += " (the data leaves out first letters)" * (not at.run.inputs.file)
+    if not at.run.inputs.file:
+        title += " (the data leaves out first letters)"
     return Pane("word", title, ink.word(words.pixels[words.span(word)], lines), **place)
 
 
@@ -79,13 +81,30 @@ def words(at: At) -> Layout:
     belief = beliefs(readers(at)[name], word)[t]
     order = [int(k) for k in np.argsort(-belief, kind="stable") if belief[k] > 0]
     cells = [Cell(belief[k], f"{belief[k]:.1%}", ROLES[name], ("belief", name, word, t, k)) for k in order]
+    left = [Pane("accuracy", "Read rightly, of all test words", _accuracy(at), size=len(MODELS) + 1)]
+    if order and at.height >= 28:
+        left.append(Pane("reasons", f"Why: the logs that {name} adds", _reasons(at, name, t, order[: at.height - 25])))
     return Column(
         _word_pane(at, word, MODELS, size=13 if at.height >= 22 else 9, cursor=start),
         Row(
-            Pane("accuracy", "Read rightly, of all test words", _accuracy(at), size=33),
+            Column(*left, size=33),
             Pane("belief", f"What {name} makes of letter {t + 1}", Bars([LETTERS[k] for k in order], cells, 1.0)),
         ),
     )
+
+
+def _reasons(at: At, name: str, t: int, letters: list[int]) -> Grid:
+    """What the pixels, the letters on the left and those on the right say for each candidate."""
+    left, own, right, _ = readers(at)[name].ingredients(at.run.word, t)
+    rows = [
+        [
+            LETTERS[k],
+            Cell(own[k], f"{own[k]:.2f}", key=("pixels", name, at.run.word, t, k)),
+            *(Cell(value, f"{value:.2f}") for value in (left[k], right[k], own[k] + left[k] + right[k])),
+        ]
+        for k in letters
+    ]
+    return Grid(["", "pixels", "left", "right", "sum"], rows)
 
 
 def words_caption(at: At) -> str:
@@ -109,7 +128,7 @@ def training(at: At) -> Layout:
     earlier = _histories(*at.previous).values() if at.previous else []
     curves = [Series(range(len(history)), history, role="dim") for history in earlier]
     curves += [Series(range(len(h)), h, name, role=ROLES[name]) for name, h in histories.items()]
-    span = (0, max(40, *(-(-np.size(curve.x) // 20) * 20 for curve in curves)))
+    span = (0, max(40, *(math.ceil(np.size(curve.x) / 20) * 20 for curve in curves)))
     objective = Chart(curves, "iteration", x_range=span, y_range=(0, 3.5))
     shares = [
         Series(range(len(h)), [100 * now[name].accuracy() for now in at.run.records[: len(h)]], name, role=ROLES[name])
@@ -170,7 +189,7 @@ def confusions(at: At) -> Layout:
     rows = [
         [
             f"{LETTERS[true]} as {LETTERS[read]}",
-            *(Cell(int(readers(at)[m].confusions[true, read]), role="bold" * (m == name)) for m in MODELS),
+            *(Cell(int(readers(at)[m].confusions[true, read]), role="bold" if m == name else "") for m in MODELS),
         ]
         for true, read in pairs
     ]
@@ -183,20 +202,33 @@ def confusions(at: At) -> Layout:
         root=True,
         key=lambda true, read: ("confusion", name, true, read),
     )
-    return Row(
-        Pane("matrix", f"{name}: wrong readings", table, cursor=pairs[0] if pairs else None),
+    start = pairs[0] if pairs else (0, 0)
+    panes = [
+        Pane(
+            "matrix",
+            f"{name}: wrong readings",
+            table,
+            cursor=start,
+            size=2 * len(LETTERS) + 2 if at.width >= 116 else None,
+        ),
         Pane("commonest", "Its commonest, under each model", Grid(["read", "Bayes", *MODELS[1:]], rows), size=33),
-    )
+    ]
+    if at.width >= 116:
+        listed = at.focus == "commonest" and pairs
+        true, read = pairs[min(at.cursor("commonest")[0], len(pairs) - 1)] if listed else at.cursor("matrix", start)
+        images = reader.words.pixels[(reader.words.letters == true) & (reader.guess == read)]
+        panes.append(Pane("examples", f"{LETTERS[true]} read as {LETTERS[read]}: {len(images):,}", ink.gallery(images)))
+    return Row(*panes)
 
 
 def confusions_caption(at: At) -> str:
     name = at.run.settings.model
     reader = readers(at)[name]
     worst = " and ".join(f"{LETTERS[true]} as {LETTERS[read]}" for true, read in commonest_confusions(reader, 2))
-    return (
-        f"Wrong letters under {name}: {np.count_nonzero(~reader.letters_right):,} of {len(reader.guess):,}"
-        f"{f', most often {worst}' * bool(worst)}. Context settles look-alikes when only one fits. m changes the model."
-    )
+    count = f"Wrong letters under {name}: {np.count_nonzero(~reader.letters_right):,} of {len(reader.guess):,}"
+    if worst:
+        count += f", most often {worst}"
+    return f"{count}. Context settles look-alikes when only one fits. m changes the model."
 
 
 @dataclasses.dataclass(frozen=True)

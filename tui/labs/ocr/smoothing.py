@@ -6,6 +6,7 @@ import numpy as np
 
 from inferlab.core.experiments.ocr import CHAIN, COUNTED, FIELD, LOGISTIC, MODELS, OPTIMISED, Smoothing, Trial, Trials
 from inferlab.core.io.handwriting import LETTERS
+from inferlab.core.io.wording import counted
 from inferlab.tui.figures import Cell, Chart, Column, Grid, HeatMap, Key, Layout, Pane, Row, Series, Text, number
 from inferlab.tui.lab import Scene
 from inferlab.tui.labs.ocr.reading import ROLES, UNITS
@@ -42,10 +43,10 @@ def _table(at: At, names: tuple[str, ...], symbol: str) -> Grid:
     def cells(name: str, level: float) -> list[Cell]:
         if (trial := trials(at).get((name, level))) is None:
             return [Cell(None)] * len(UNITS)
-        star = "★" * (at.run.chosen(trials(at), name) == level)
+        star = "★" if at.run.chosen(trials(at), name) == level else ""
         shares = [trial.reader.accuracy(unit) for unit in UNITS]
         return [
-            Cell(share, f"{mark}{100 * share:.{digits}f}", "good bold" * bool(mark), ("accuracy", name, unit, level))
+            Cell(share, f"{mark}{100 * share:.{digits}f}", "good bold" if mark else "", ("accuracy", name, unit, level))
             for share, unit, mark, digits in zip(shares, UNITS, (star, ""), (2, 1), strict=True)
         ]
 
@@ -94,10 +95,11 @@ def accuracy_caption(at: At) -> str:
             "pulls weights towards 0."
         )
     judge = "held-out training words" if at.run.settings.validate else "the test itself, which flatters it"
-    unsmoothed = trials(at).get((CHAIN, 0.0))
-    lost = int(np.count_nonzero(unsmoothed.reader.words.batch.totals(unsmoothed.reader.guess < 0))) if unsmoothed else 0
-    zeros = f" With α = 0 the HMM finds {lost} test word{'s' * (lost != 1)} impossible, scored as wrong."
-    return f"★ marks each model's best setting, as judged on {judge}.{zeros * bool(unsmoothed)}"
+    text = f"★ marks each model's best setting, as judged on {judge}."
+    if unsmoothed := trials(at).get((CHAIN, 0.0)):
+        lost = int(np.count_nonzero(unsmoothed.reader.words.batch.totals(unsmoothed.reader.guess < 0)))
+        text += f" With α = 0 the HMM finds {counted(lost, 'test word')} impossible, scored as wrong."
+    return text
 
 
 def _pixel_key(name: str, levels: list[float], letter: int, image: int, pixel: int) -> Key:
@@ -117,7 +119,12 @@ def _shape(at: At, name: str) -> Pane:
         if name == CHAIN
         else f"{name}: each pixel's weight for {shown}, up to {number(high, 2)} in size, by penalty"
     )
-    figure = strip(images, [f"{level:g}" for level in done], high, partial(_pixel_key, name, list(done), letter))
+    figure = strip(
+        images,
+        [f"{'α' if name == CHAIN else 'λ'}={level:g}" for level in done],
+        high,
+        partial(_pixel_key, name, list(done), letter),
+    )
     return Pane(name, title, figure, cursor=(3, 3))
 
 
@@ -130,8 +137,8 @@ def shapes_caption(at: At) -> str:
     letter = at.run.settings.letter
     count = at.run.study.letter_counts[LETTERS.index(letter)]
     return (
-        f"Counting averages {count:,.0f} {letter}'s, so a pseudocount barely shows. Weights mark what sets {letter} "
-        "apart (red or - is against), and a penalty fades them."
+        f"Counting averages {count:,.0f} copies of “{letter}”, so a pseudocount barely shows. Weights mark what sets "
+        "it apart (red or - is against), and a penalty fades them."
     )
 
 

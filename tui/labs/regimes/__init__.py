@@ -9,7 +9,7 @@ import numpy as np
 from inferlab.core.experiments.regimes import MONTHS, Recovery, Settings, Survey
 from inferlab.tui.figures import Grid, Pane, Section, number
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
-from inferlab.tui.labs.regimes import recovery, survey
+from inferlab.tui.labs.regimes import explain, recovery, survey
 from inferlab.tui.session import Session
 
 _WIDE_FLOOR = 0.1
@@ -44,13 +44,10 @@ def _floor_section(session: Session) -> Section:
     return Section(
         "What the variance floor does",
         "A state whose rows all hold one value, such as no snow, would shrink without limit. Here a standard "
-        "deviation is "
-        f"at least {least}. From the smallest model to the largest, the held-out score gains "
-        f"{narrow[-1] - narrow[0]:.2f} "
-        f"nats a {at.run.unit}. With the floor widened to {_WIDE_FLOOR:.0%} of each column's variance, and one "
-        "start, it gains "
-        f"{wide[-1] - wide[0]:.2f}. The syllabus preset has a floor near zero and one start, which inflates the "
-        "gain further.",
+        f"deviation is at least {least}. From the smallest model to the largest, the held-out score gains "
+        f"{narrow[-1] - narrow[0]:.2f} nats a {at.run.unit}. With the floor widened to {_WIDE_FLOOR:.0%} of each "
+        f"column's variance, and one start, it gains {wide[-1] - wide[0]:.2f}. The syllabus preset has a floor near "
+        "zero and one start, which inflates the gain further.",
         [Pane("floors", "Held-out log-likelihood a row", table)],
     )
 
@@ -62,9 +59,8 @@ def _recovery_sections(session: Session) -> Iterator[Section]:
         worst = ", ".join(f"{recovery.offsets(at, place).max():.2f}" for place in range(len(at.state)))
         text = (
             "The M step sets each mean to Σ γ y / Σ γ and each covariance to Σ γ (y - μ)(y - μ)' / Σ γ, where γ "
-            "is a step's "
-            f"chance of that state. With states matched, the worst mean of each model is off by {worst} true "
-            "standard deviations."
+            "is a step's chance of that state. With states matched, the worst mean of each model is off by "
+            f"{worst} true standard deviations."
         )
     yield Section("Recovering known models", text, [recovery.picture(at, place) for place in range(len(at.state))])
     text = session.caption("likelihoods")
@@ -96,7 +92,7 @@ SURVEY = Timeline(
     Survey,
     "iteration",
     values=survey.values,
-    explain=survey.explain,
+    explain=explain.in_survey,
     actions=(
         Action("earlier", ",", "earlier", "Show earlier rows", lambda at: survey.page(at, -1), views=["series"]),
         Action("later", ".", "later", "Show later rows", lambda at: survey.page(at, 1), views=["series"]),
@@ -107,7 +103,7 @@ SURVEY = Timeline(
             "column",
             "Draw the next column",
             lambda at: Change(settings={"column": (at.run.column + 1) % len(at.run.data.names) + 1}),
-            views=["series"],
+            views=["series", "regimes"],
         ),
         Action("fewer", "<", "", "Show the next smaller model", lambda at: survey.resize(at, -1)),
         Action("more", ">", "more", "Show the next larger model", lambda at: survey.resize(at, 1)),
@@ -122,7 +118,7 @@ RECOVERY = Timeline(
     speeds=(1, 3, 10, 30, FLAT_OUT),
     speed=3,
     values=recovery.values,
-    explain=recovery.explain,
+    explain=explain.in_recovery,
     actions=(
         Action(
             "data",
@@ -153,10 +149,8 @@ LAB = Lab(
     ),
     "A Gaussian HMM explains a series of measurements by a chain of unseen regimes, each with its own means and "
     "covariance. The first three views learn thirty years of daily weather in Fort Collins, Colorado, or your "
-    "table, and "
-    "keep its last quarter for testing. The last two learn data simulated from three known models, to show that "
-    "EM finds "
-    "what is really there.",
+    "table, and keep its last quarter for testing. The last two learn data simulated from three known models, to "
+    "show that EM finds what is really there.",
     inputs={
         "file": "A table with a row for each step, or a .mat file of data sets",
         "test": "A table to test on",

@@ -1,31 +1,29 @@
 """The views of data whose true models are known: ellipses that close in, and every model's score on every set."""
 
+import dataclasses
+import math
 from typing import Any
 
 import numpy as np
 
 from inferlab.core.arrays import Floats
 from inferlab.core.experiments.race import Race
-from inferlab.core.experiments.regimes import Learned, Recovery, observed
+from inferlab.core.experiments.regimes import Learned, Recovery
 from inferlab.core.sequences.regimes import durations, matched
 from inferlab.tui.figures import (
     Cell,
     Chart,
     Column,
-    Explanation,
     Grid,
-    Key,
     Layout,
     Pane,
     Row,
     Series,
-    Term,
     number,
     series_role,
 )
 from inferlab.tui.lab import Scene
-from inferlab.tui.labs import gaussians
-from inferlab.tui.labs.regimes import chain
+from inferlab.tui.labs import gaussians, hmms
 
 At = Scene[Recovery, Race]
 PARTS = ("training", "test")
@@ -63,9 +61,12 @@ def ellipses(at: At) -> Layout:
     if run.truths:
         for state, (true, offset) in enumerate(zip(durations(run.truths[place]), offsets(at, place), strict=True)):
             rows[state] += [Cell(true, f"{true:.1f}", "dim"), Cell(offset, f"{offset:.2f}", key=("offset", state))]
-    table = Grid(["", "stay", *["true", "off by"] * bool(run.truths)], rows)
-    side = Column(Pane("states", "Learned states", table, size=len(rows) + 1), chain.transitions(found), size=22)
-    return Row(picture(at, place), side)
+    table = Grid(["", "stay", "true", "off by"] if run.truths else ["", "stay"], rows)
+    side = [Pane("states", "Learned states", table, size=len(rows) + 1), hmms.transitions(found.model)]
+    if run.truths and at.height >= 27:
+        true_moves = dataclasses.replace(hmms.transition_map(run.truths[place]), key=None)
+        side.append(Pane("truth", "True transitions", true_moves))
+    return Row(picture(at, place), Column(*side, size=22))
 
 
 def ellipses_caption(at: At) -> str:
@@ -80,8 +81,7 @@ def ellipses_caption(at: At) -> str:
     worst = offsets(at, run.shown).max()
     return (
         f"Every learned mean is within {number(worst, 2)} standard deviations of a true one, once the states are "
-        "matched: "
-        "EM cannot know their numbering."
+        "matched: EM cannot know their numbering."
     )
 
 
@@ -96,10 +96,7 @@ def likelihoods(at: At) -> Layout:
 
     def cell(kind: str, part: int, data: int, model: int) -> Cell:
         row = found[kind][part, data]
-        wins = bool(model == row.argmax())
-        return Cell(
-            row[model], f"{'★' * wins}{row[model]:,.0f}", "good bold" * wins, ("score", kind, part, data, model)
-        )
+        return hmms.score_cell(row[model], ",.0f", model == int(row.argmax()), ("score", kind, part, data, model))
 
     rows = [
         [f"{name} {data + 1}", *(cell(kind, part, data, model) for kind in found for model in range(count))]
@@ -111,7 +108,7 @@ def likelihoods(at: At) -> Layout:
         Series(range(1, one.step.iteration + 1), np.array(one.step.history) / one.problem.observations, tag=f"data {n}")
         for n, one in enumerate(_all(at), start=1)
     ]
-    chart = Chart(curves, "iteration", x_range=(0, max(-(-at.run.position(at.state) // 20) * 20, 20)))
+    chart = Chart(curves, "iteration", x_range=(0, max(math.ceil(at.run.position(at.state) / 20) * 20, 20)))
     title = f"{_kind(at)}: log-likelihood under each model; ★ is the best of its kind"
     return Column(
         Pane("scores", title, Grid(header, rows), size=len(rows) + 1), Pane("curves", "Training, nats a step", chart)
@@ -129,40 +126,9 @@ def likelihoods_caption(at: At) -> str:
     wins, count = own_wins(at), len(at.state)
     text = f"{wins['learned']} of {count} test sets pick their own learned model"
     text += f", and {wins['true']} their own true one." if "true" in wins else "."
-    bundled = at.run.simulated and not at.run.inputs.model
-    return text + " Models 2 and 3 have the same Gaussians: only order tells them apart." * bundled
-
-
-def explain(at: At, key: Key) -> Explanation:
-    run = at.run
-    found = run.learned(at.state, run.shown)
-    match key:
-        case ("offset", int(state)):
-            true = run.truths[run.shown].emission
-            gap = found.model.emission.means[state] - true.means[state]
-            square = Term("d' Σ^-1 d", gap @ true.normals.precisions[state] @ gap)
-            meaning = (
-                "d is the learned mean less the true one, and Σ the true covariance: a distance in standard deviations."
-            )
-            value = offsets(at, run.shown)[state]
-            return Explanation(
-                f"offset of state {state + 1}", value, meaning, "sqrt(d' Σ^-1 d)", ["sqrt(", square, ")"]
-            )
-        case ("score", str(kind), int(part), int(data), int(place)):
-            model = run.truths[place] if kind == "true" else run.learned(at.state, place).model
-            x = list((run.sets[data].train, run.sets[data].test)[part])
-            steps = np.concatenate(model.step_log_likelihoods(x))
-            terms = [Term(f"step {t + 1}", score) for t, score in enumerate(steps[:2])]
-            parts: list[str | Term] = [item for term in terms for item in (term, " + ")]
-            return Explanation(
-                f"log P({PARTS[part]} {data + 1} | {kind} {place + 1})",
-                tables(at)[kind][part, data, place],
-                f"The forward pass scores each of the {observed(x):,} steps given those before it, and adds the "
-                "scores.",
-                "Σ_t log p(y[t] | y[1..t-1])",
-                [*parts, Term("the other steps", steps[2:].sum())],
-            )
-    return chain.explain(found, key)
+    if at.run.simulated and not at.run.inputs.model:
+        text += " Models 2 and 3 have the same Gaussians: only order tells them apart."
+    return text
 
 
 def values(at: At) -> dict[str, Any]:

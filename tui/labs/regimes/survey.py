@@ -5,32 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from inferlab.core.arrays import Floats, Ints
+from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.race import Race
 from inferlab.core.experiments.regimes import MONTHS, Learned, Survey, observed
+from inferlab.core.io.wording import counted
 from inferlab.core.sequences.regimes import durations
 from inferlab.tui.figures import (
     Cell,
     Chart,
     Column,
-    Explanation,
     Grid,
     HeatMap,
-    Key,
     Layout,
     Note,
     Pane,
     Row,
     Rule,
     Series,
-    Term,
     number,
     series_role,
 )
 from inferlab.tui.lab import Change, Scene
-from inferlab.tui.labs import gaussians
-from inferlab.tui.labs.regimes import chain
+from inferlab.tui.labs import gaussians, hmms
 from inferlab.tui.widgets.chart import round_up
 
 At = Scene[Survey, Race]
@@ -39,10 +36,6 @@ _MARGIN = 9  # the width of the series' tick labels and of the strip's row names
 
 def shown(at: At) -> Learned:
     return at.run.learned(at.state, at.run.shown(at.state))
-
-
-def _names(found: Learned) -> list[str]:
-    return [str(state + 1) for state in range(found.model.states)]
 
 
 def _shares(found: Learned) -> Floats:
@@ -62,7 +55,9 @@ def _table(at: At) -> Pane:
         for state in range(model.states)
     ]
     header = ["", "share", f"{at.run.unit}s", *(text for name in found.data.names[:40] for text in (name, ""))]
-    title = "Each regime's share, typical stay, and means ± sd" + " (_ is on the floor)" * _floored(found)
+    title = "Each regime's share, typical stay, and means ± sd"
+    if _floored(found):
+        title += " (_ is on the floor)"
     return Pane("regimes", title, Grid(header, rows), size=model.states + 1)
 
 
@@ -92,7 +87,7 @@ def _series_chart(at: At) -> Chart:
         y_range=(low, high),
         x_ticks=[(row, data.label(row)[:16]) for row in marks.tolist()],
         y_ticks=[(level, number(level, 7).rjust(_MARGIN)) for level in levels],
-        rules=[Rule("x", data.first_test, "held out →")] * (window.start < data.first_test < window.stop),
+        rules=[Rule("x", data.first_test, "held out →")] if window.start < data.first_test < window.stop else [],
     )
 
 
@@ -103,7 +98,7 @@ def _strip(at: At) -> HeatMap:
     values = np.array([found.smoothed[begin:end].mean(axis=0) for begin, end in zip(begins, ends, strict=True)]).T
     return HeatMap(
         values,
-        [f"regime {name}".rjust(_MARGIN) for name in _names(found)],
+        [f"regime {name}".rjust(_MARGIN) for name in hmms.state_numbers(found.model)],
         column_label="slice",
         high=1,
         key=lambda state, cell: ("slice", state, int(begins[cell]), int(ends[cell])),
@@ -117,7 +112,9 @@ def series(at: At) -> Layout:
         Pane("series", title, _series_chart(at)),
         Pane("strip", "The probability of each regime", _strip(at), size=min(found.model.states + 1, at.height // 3)),
     ]
-    return Column(*panes, *[_table(at)] * (at.height >= 2 * found.model.states + 20))
+    if at.height >= 2 * found.model.states + 20:
+        panes.append(_table(at))
+    return Column(*panes)
 
 
 def series_caption(at: At) -> str:
@@ -125,8 +122,8 @@ def series_caption(at: At) -> str:
     rows = f"{found.data.first_test:,} {'rows of your file' if run.inputs.file else 'days of Fort Collins weather'}"
     if not run.finished(at.state):
         return f"EM is sorting {rows} into regimes, told nothing but the numbers. Watch the colours settle."
-    why = "; BIC chose that many" * bool(run.inputs.file and not run.settings.states)
-    count = f"{found.model.states} regime{'s' * (found.model.states > 1)}"
+    why = "; BIC chose that many" if run.inputs.file and not run.settings.states else ""
+    count = counted(found.model.states, "regime")
     return f"{count}, learned from {rows}{why}. Press 2 to see what each one is, or < and > for fewer or more."
 
 
@@ -141,7 +138,7 @@ def regimes(at: At) -> Layout:
     months = periods == MONTHS
     calendar = HeatMap(
         _calendar(at),
-        _names(found),
+        hmms.state_numbers(found.model),
         periods,
         row_label="regime",
         column_label="month" if months else "part",
@@ -149,9 +146,24 @@ def regimes(at: At) -> Layout:
         key=lambda state, period: ("period", state, period),
     )
     title = "Its probability along the calendar" if months else "Its probability from first row to last"
-    return Column(
-        _table(at), Row(Pane("calendar", title, calendar), chain.transitions(found, size=max(at.width // 5, 22)))
-    )
+    states = found.model.states
+    maps = Pane("calendar", title, calendar), hmms.transitions(found.model, size=max(at.width // 4, 22))
+    return Column(_table(at), Row(*maps, size=2 * states + 2), _bells(at))
+
+
+def _bells(at: At) -> Pane:
+    """Each regime's Gaussian in one column. All are equally high, or one on the floor would dwarf the rest."""
+    found, column = shown(at), at.run.column
+    emission, name = found.model.emission, found.data.names[column]
+    low, high = gaussians.limits(found.data.values[:, column], 0.03)
+    series = []
+    for state, (mean, variance) in enumerate(
+        zip(emission.means[:, column], emission.variances[:, column], strict=True)
+    ):
+        x = np.union1d(np.linspace(low, high, 200), mean + math.sqrt(variance) * np.linspace(-3, 3, 13))
+        series.append(Series(x, np.exp(-((x - mean) ** 2) / (2 * variance)), str(state + 1), role=series_role(state)))
+    chart = Chart(series, name, "regime", x_range=(low, high), y_range=(0, 1), y_ticks=[(0, "0"), (1, "peak")])
+    return Pane("bells", f"Each regime's Gaussian for {name}; c shows the next column", chart)
 
 
 def regimes_caption(at: At) -> str:
@@ -165,9 +177,10 @@ def regimes_caption(at: At) -> str:
             f"{number(stays.max(), 3)} rows at a time. Enter opens any number."
         )
     first, last = _calendar(at)[[0, -1]].argmax(axis=1)
+    floor = " A _ marks values so alike that only the floor gives them a spread." if _floored(found) else ""
     return (
         f"The model never saw a date, yet regime 1 peaks in {MONTHS[first]} and regime {found.model.states} in "
-        f"{MONTHS[last]}. " + "A _ marks values so alike that only the floor gives them a spread." * _floored(found)
+        f"{MONTHS[last]}.{floor}"
     )
 
 
@@ -193,8 +206,8 @@ def sizes(at: At) -> Layout:
     chart = Chart(curves, "states", x_ticks=ticks, x_range=(0, run.sizes[-1]), notes=[star])
 
     def cell(name: str, place: int) -> Cell:
-        value, wins = found[name][place], name != "training" and place == found[name].argmax()
-        return Cell(value, f"{'★' * bool(wins)}{value:.3f}", "good bold" * bool(wins), (name, place))
+        wins = name != "training" and place == int(found[name].argmax())
+        return hmms.score_cell(found[name][place], ".3f", wins, (name, place))
 
     rows = [[size, *(cell(name, place) for name in found), _resting(at, place)] for place, size in enumerate(run.sizes)]
     return Column(
@@ -221,56 +234,6 @@ def sizes_caption(at: At) -> str:
             f"{verdict} Beware: {_resting(at, best)} rest on the variance floor, so changing it (s) moves every score."
         )
     return f"{verdict} Training scores rise with size even when the extra states only fit noise."
-
-
-def _average(name: str, found: Learned, state: int, rows: Ints | slice, where: str) -> Explanation:
-    chances = found.smoothed[rows, state]
-    meaning = f"γ is a row's chance of regime {state + 1}, given the whole series. This is its average over {where}."
-    parts: list[str | Term] = [Term("Σ γ", chances.sum()), " / ", Term("rows", len(chances))]
-    return Explanation(name, chances.mean(), meaning, "Σ γ / rows", parts)
-
-
-def explain(at: At, key: Key) -> Explanation:
-    found = shown(at)
-    match key:
-        case ("share", int(state)):
-            return _average(f"share of regime {state + 1}", found, state, slice(None), "all the rows")
-        case ("slice", int(state), int(begin), int(end)):
-            where = f"{found.data.label(begin)} to {found.data.label(end - 1)}"
-            return _average(f"P(regime {state + 1})", found, state, slice(begin, end), where)
-        case ("period", int(state), int(period)):
-            names, periods = at.run.calendar
-            where = f"every {names[period]}" if names == MONTHS else f"part {period + 1} of the series"
-            return _average(f"P(regime {state + 1})", found, state, np.flatnonzero(periods == period), where)
-        case ("training" | "BIC" | "held out" as name, int(place)):
-            return _explain_score(at, name, place)
-    return chain.explain(found, key)
-
-
-def _explain_score(at: At, name: str, place: int) -> Explanation:
-    fit, value = at.run.fits(at.state)[place], scores(at)[name][place]
-    total, rows = Term("log P(training)", fit.log_likelihood), Term("rows T", fit.observations)
-    if name == "BIC":
-        parts: list[str | Term] = [
-            "(",
-            total,
-            " - ",
-            Term("parameters d", fit.parameters),
-            " × log(",
-            rows,
-            ") / 2) / ",
-            rows,
-        ]
-        meaning = "The fit to the training rows, less a charge for each parameter."
-        return Explanation("BIC a row", value, meaning, "(log P(training) - d × log(T) / 2) / T", parts)
-    if name == "held out":
-        total = Term("log P(held out)", at.run.learned(at.state, place).test)
-        rows = Term("rows T", observed(at.run.data.test))
-    meaning = (
-        "The forward pass adds up each row's log-density given those before. A density can exceed 1, so this can be "
-        "above 0."
-    )
-    return Explanation(f"{name}, nats a row", value, meaning, "log P / T", [total, " / ", rows])
 
 
 def values(at: At) -> dict[str, Any]:
@@ -308,7 +271,4 @@ def widen(at: At) -> Change:
 
 
 def resize(at: At, direction: int) -> Change:
-    place = at.run.shown(at.state) + direction
-    if not 0 <= place < len(at.run.sizes):
-        raise InputError(f"no {'larger' if direction > 0 else 'smaller'} model is training; s changes the sizes")
-    return Change(settings={"states": at.run.sizes[place]})
+    return Change(settings={"states": hmms.next_size(at.run.sizes, at.run.shown(at.state), direction)})
