@@ -32,6 +32,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eEdD][-+]?\d+)?")
 
 
+_PLAINEST = re.compile(r"-?\d{1,99}(?:\.\d+)?")  # most cells, told without the cost of `number`
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {
     ".": str.maketrans("dD", "ee", f",{_SPACES}"),
@@ -95,7 +96,7 @@ class Spelling:
         """One of "gap", "number", "date" and "text"."""
         if self.is_gap(cell):
             return "gap"
-        if number(cell, ".") is not None or number(cell, ",") is not None:
+        if _PLAINEST.fullmatch(cell) or number(cell, ".") is not None or number(cell, ",") is not None:
             return "number"
         return "date" if _DATE.match(cell.strip()) else "text"
 

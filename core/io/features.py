@@ -1,5 +1,6 @@
 """The columns of a table as the features of a CRF, made so that their units do not matter."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -57,9 +58,13 @@ class Feature:
             feature = cls(
                 float(fields.get("centre", 0)), float(fields.get("scale", 1)), tuple(fields.get("levels", ()))
             )
-            if feature.scale > 0 and all(isinstance(level, str) for level in feature.levels):
+            if (
+                math.isfinite(feature.centre)
+                and feature.scale > 0
+                and all(isinstance(level, str) for level in feature.levels)
+            ):
                 return feature
-        except (AttributeError, TypeError, ValueError):
+        except (AttributeError, TypeError, ValueError, OverflowError):
             pass
         raise InputError("each of the model's features needs levels, or a centre and a scale above 0; fit it again")
 

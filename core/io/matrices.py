@@ -2,8 +2,8 @@
 
 import io
 import math
+import warnings
 import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -20,27 +20,32 @@ def is_binary(head: bytes) -> bool:
     return head.startswith((_NUMPY, _ZIP)) or (head.startswith(_MATLAB) and b"MAT-file" in head[:32])
 
 
+def _loaded(content: bytes) -> dict[str, Any]:
+    if content.startswith(_MATLAB):
+        from scipy.io import loadmat
+
+        found = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
+        return {key: value for key, value in found.items() if not key.startswith("__")}
+    if content.startswith(_ZIP):
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if not any(member.filename.endswith(".npy") for member in members):
+            raise ValueError("it is a spreadsheet or a zip archive")
+        if sum(member.file_size for member in members) > files.MAX_BYTES:
+            raise ValueError("it unpacks to more than the limit of 1 GiB")
+    loaded = np.load(io.BytesIO(content), allow_pickle=False)
+    return {"array": loaded} if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded.files}
+
+
 def variables(content: bytes, name: str) -> dict[str, Any]:
     """All that a .npy, .npz or .mat file holds. MATLAB's structs become dictionaries. Nothing is unpickled."""
     if content.startswith(b"MATLAB 7.3"):
         raise InputError(f"{name} is in MATLAB's HDF5 format; save it again with -v7")
     try:
-        if content.startswith(_MATLAB):
-            from scipy.io import loadmat
-
-            found = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
-            return {key: value for key, value in found.items() if not key.startswith("__")}
-        if content.startswith(_ZIP):
-            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-            if not any(member.filename.endswith(".npy") for member in members):
-                raise ValueError("it is a spreadsheet or a zip archive")
-            if sum(member.file_size for member in members) > files.MAX_BYTES:
-                raise ValueError("it unpacks to more than the limit of 1 GiB")
-        loaded = np.load(io.BytesIO(content), allow_pickle=False)
-        return {"array": loaded} if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded.files}
+        with warnings.catch_warnings(action="ignore"):  # such as that Python 2 wrote the file
+            return _loaded(content)
     except MemoryError:
         raise InputError(f"{name} declares an array too large for memory; check the file, or split it") from None
-    except (ValueError, TypeError, OSError, EOFError, IndexError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # on a damaged file, these libraries raise errors of a dozen kinds
         raise InputError(f"{name} cannot be read as an array ({error}); save the table as CSV") from None
 
 

@@ -1,7 +1,7 @@
 """The columns that a subspace detector watches: choosing them, saving them, and finding them in another file."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +35,9 @@ class Columns:
             numbers = tuple(str(place + 1) for place in range(count))
             return cls(numbers, numbers, False)
         header = header or used
-        if not (isinstance(used, list) and isinstance(header, list) and len(used) == count) or not all(
-            isinstance(name, str) and name in header for name in used
-        ):
+        lists = isinstance(used, list) and isinstance(header, list)
+        names = lists and all(isinstance(name, str) for name in (*used, *header))
+        if not (names and len(used) == count and set(used) <= set(header)):
             raise InputError(f"the model's input must name its {count} columns; fit it again")
         return cls(tuple(used), tuple(header), bool(fields.get("named", True)))
 
@@ -68,6 +68,11 @@ class Columns:
             f"{table.source} has {len(table.names):,} columns and the training data had {len(self.header):,}; give "
             "both a header row, or check --transpose"
         )
+
+
+def without(names: Sequence[str], others: Iterable[str]) -> tuple[str, ...]:
+    unwanted = set(others)
+    return tuple(name for name in names if name not in unwanted)
 
 
 def _counts_up(column: Floats) -> bool:
@@ -101,7 +106,7 @@ def training(
     for reason, unfit in () if wanted else _UNFIT.items():
         left_out = [name for name in used if unfit(table.numbers([name])[:, 0])]
         if 0 < len(left_out) < len(used):
-            used = tuple(name for name in used if name not in left_out)
+            used = without(used, left_out)
             note(f"left out as {reason}: {', '.join(left_out)}")
     note(table.describe(used))
     return table.numbers(used), Columns(used, table.names, table.named)

@@ -12,7 +12,7 @@ import numpy as np
 from inferlab.core.arrays import Array, Floats, Ints
 from inferlab.core.errors import InputError
 from inferlab.core.io import spellings
-from inferlab.core.io.monitored import Columns
+from inferlab.core.io.monitored import Columns, without
 from inferlab.core.io.tables import Table
 from inferlab.core.io.wording import counted, listed
 
@@ -212,7 +212,7 @@ def _default_columns(
     ):
         if 0 < len(left_out := list(filter(unfit, numeric))) < len(numeric):
             note(f"left out as {reason}, unless named in --columns: {', '.join(left_out)}")
-            numeric = [name for name in numeric if name not in left_out]
+            numeric = list(without(numeric, left_out))
     return tuple(numeric)
 
 

@@ -9,7 +9,7 @@ from scipy.io import savemat
 from support import validation
 
 from inferlab.core.errors import InputError
-from inferlab.core.io import bundled, feed, series, sniffing, streams, tables
+from inferlab.core.io import bundled, feed, files, series, sniffing, streams, tables
 from inferlab.core.io.reading import Reading
 
 VALUES = [[1.5, 1200], [-2.25, np.nan], [3, 7]]
@@ -185,6 +185,29 @@ def test_arrays(tmp_path):
         tables.read("two.mat")
     with pytest.raises(InputError, match="cannot be read as an array"):
         tables.read("objects.npy")
+
+
+def test_an_array_that_is_cut_short_or_too_large_is_refused(saved):
+    for save in (np.save, np.savez_compressed, lambda file, array: savemat(file, {"a": array})):
+        save(content := io.BytesIO(), np.arange(60.0).reshape(20, 3))
+        for end in range(40, content.tell(), 7):
+            with pytest.raises(InputError):
+                tables.read(saved(content.getvalue()[:end]))
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12, 10**3)})
+    with pytest.raises(InputError, match="too large for memory"):
+        tables.read(saved(header.getvalue()))
+    np.save("wide.npy", np.zeros((1, 100_001), np.int8))
+    with pytest.raises(InputError, match="over 100,000 columns"):
+        tables.read("wide.npy")
+
+
+def test_a_file_over_the_limit_is_refused_however_it_is_packed(saved, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
+    for content in (b"1,2\n" * 300, gzip.compress(b"1,2\n" * 300)):
+        with pytest.raises(InputError, match="more than the limit"):
+            tables.read(saved(content))
+        assert len(streamed(streams.Stream(saved(content)))[0]) == 300
 
 
 def test_bundled_and_downloaded_files():
