@@ -11,7 +11,7 @@ import numpy as np
 
 from inferlab.core.arrays import Floats
 from inferlab.core.errors import InputError, require_memory
-from inferlab.core.io import files, tables
+from inferlab.core.io import files, tables, unfit
 from inferlab.core.io.reading import Reading
 
 PEAK = 0.99  # of full scale, in the files written
@@ -111,8 +111,9 @@ def read_signals(
 
 
 def _from_table(table: tables.Table, columns: str | None) -> Signals:
-    names = table.select(columns)
+    notes: list[str] = []
+    names = table.select(columns) if columns else unfit.without(table, table.select(), unfit.SPARSE, notes.append)
     if len(names) < 2:
         raise InputError(f"{table.source} has one column of measurements, {names[0]}; give at least two channels")
     labels = {table.label: table.text(table.label)} if table.label and table.label not in names else {}
-    return Signals(table.numbers(names), None, names, (f"{table.describe(names)}.",), labels)
+    return Signals(table.numbers(names), None, names, (*notes, f"{table.describe(names)}."), labels)

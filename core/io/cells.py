@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -91,6 +91,11 @@ class Spelling:
 
     def is_gap(self, cell: str) -> bool:
         return cell.strip().lower() in MISSING or cell.strip() in self.missing
+
+    def word_gaps(self, cells: Collection[str]) -> set[str]:
+        """The gaps among words, where "none" is a word as in none, light, heavy, and so is - beside +."""
+        words = ("none", "nil", "-") if "+" in cells else ("none", "nil")
+        return {cell for cell in cells if cell in self.missing or (self.is_gap(cell) and cell.lower() not in words)}
 
     def kind(self, cell: str) -> str:
         """One of "gap", "number", "date" and "text"."""

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from inferlab.core.io import records, text
+from inferlab.core.io.cells import Spelling
 from inferlab.core.io.spellings import FEW, plain, visible
 
 MISSING = frozenset({"", "*", "?", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "null", "NULL"})
@@ -16,7 +17,9 @@ SEPARATORS = "\t;|,"
 BRACKETS = str.maketrans({"[": "\n", "]": "", "\n": " "})  # makes a line of each list
 _SAMPLE = 50_000
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
-_NUMBER = re.compile(r"[-+]?(\d+(?:[.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?[$€£¥]?(\d+(?:,\d{3})*(?:[.,]\d*)?|\.\d+)([eE][-+]?\d+)? ?[%$€£¥]?")
+_REMARK = re.compile(r"# [^\W\d][a-z]{2}")
+_RECORD = re.compile(r'\s*\{\s*".*\}\s*|\|.*\|\s*')  # a line of JSON Lines, or of a Markdown table
 _ENGLISH = frozenset({"the", "and", "of", "to", "in", "is", "it", "was", "that", "on", "be", "you", "we", "with"})
 
 Rows = Sequence[Sequence[str]]
@@ -38,11 +41,14 @@ class Form:
     named: bool = False  # a line starts with its name or number
     bracketed: bool = False  # lists, as Python and JSON write them
     fasta: bool = False
+    remarks: bool = False  # a line such as "# second day" is a comment, since # is no symbol
 
     def split(self, line: str) -> list[str]:
         """Separators at the end of a line are a spreadsheet's padding."""
         if self.layout == "characters":
             return list(line)
+        if self.remarks and _REMARK.match(line):
+            return []
         separator = self.separator or next((mark for mark in SEPARATORS if mark in line), " ")
         line = line.strip(" ").rstrip(f" \t{separator}")
         quoted = '"' in line and line.count('"') % 2 == 0 and ' " ' not in line and separator not in '"\n'
@@ -123,6 +129,8 @@ def _heading(rows: Rows, places: Sequence[int], known: Collection[str]) -> int:
 
     `places` has the line of each row.
     """
+    if len(rows) > 2 and len(rows[0]) > 1 and list(rows[0]) == ["", *map(str, range(len(rows[0]) - 1))]:
+        return 1  # as pandas numbers its columns
     for count in range(min(4, len(rows) - 1), 0, -1):
         top, body = _observed(rows[:count]), _observed(rows[count:])
         if not (body and set(body).isdisjoint(top)) or any(cell in known for cell in top):
@@ -163,8 +171,10 @@ def _by_rows(sample: str, delimiter: str | None, known: Collection[str]) -> tupl
     bracketed = bool(re.match(r"\s*\[", sample)) and not re.search(r"\](?![\s,\]]*(\[|$))", sample)
     lines = (sample.translate(BRACKETS) if bracketed else sample).split("\n")
     places = [place for place, line in enumerate(lines) if line.strip(f' "{SEPARATORS}')]
-    comments = len(list(itertools.takewhile(lambda place: re.match(r"[#%] \S*\w\w|sep=.$", lines[place]), places[:-1])))
-    places, above = places[comments:], places[comments - 1] + 1 if comments else 0
+    remarks = "#" not in known and not all(lines[place].startswith("#") for place in places)
+    leading = itertools.takewhile(lambda place: re.match(r"[#%] \S*\w\w|sep=.$", lines[place]), places[:-1])
+    above = max(leading, default=-1) + 1 if remarks else 0
+    places = [place for place in places if place >= above and not (remarks and _REMARK.match(lines[place]))]
     delimiter = records.named_delimiter(delimiter)
     form = Form("sequences", delimiter or _separator([lines[place] for place in places]), bracketed=bracketed)
     rows = [form.split(lines[place]) or [""] for place in places]
@@ -176,7 +186,7 @@ def _by_rows(sample: str, delimiter: str | None, known: Collection[str]) -> tupl
     rows = [row[named:] for row in rows]
     column = "\n" in sample and all(len(row) <= 1 for row in rows)
     heading = places[count - 1] + 1 if count else above
-    return dataclasses.replace(form, column=column, heading=heading, named=named), top, rows
+    return dataclasses.replace(form, column=column, heading=heading, named=named, remarks=remarks), top, rows
 
 
 def _by_characters(sample: str, known: Collection[str] = ()) -> Form:
@@ -237,13 +247,15 @@ def guess(sample: str, suffix: str = "", delimiter: str | None = None) -> str:
     """The layout of a file that starts with `sample`. "table" means named columns, or measurements."""
     strings = _by_characters(sample)
     lines = [line.rstrip() for line in sample.split("\n")[strings.heading :] if line.strip()]
+    if 2 * sum(bool(_RECORD.fullmatch(line)) for line in lines) > len(lines):
+        return "table"
     if strings.fasta or (lines and not delimiter and _strings(lines)):
         return "characters"
     form, top, rows = _by_rows(sample, delimiter, ())
     if not (cells := _observed(rows)):
         return "table" if top else "sequences" if rows else "text"
-    if len(rows) > 1 and not _observed(rows[1:]) and len(set(cells)) == len(rows[-1]) and not _numeric(cells):
-        return "table"  # a header, with only gaps under it
+    if len(rows) > 1 and _heads_gaps(rows):
+        return "table"
     widths = set(map(len, rows))
     if suffix in (".csv", ".tsv") and len(rows) == 1 and len(set(cells)) == len(cells) and not _numeric(cells):
         return "table"  # a header, with no rows under it
@@ -262,6 +274,13 @@ def guess(sample: str, suffix: str = "", delimiter: str | None = None) -> str:
         steps = len(top[-1]) > 4 and all(name[-1:].isdigit() for name in top[-1][1:]) and len(set(cells)) <= 10
         return "sequences" if steps else "table"
     return "table" if _columns_differ(rows) else "sequences"
+
+
+def _heads_gaps(rows: Rows) -> bool:
+    """Whether the first row is a header with only missing values under it."""
+    names = set(_observed(rows[:1]))
+    gaps = all(Spelling().is_gap(cell) for row in rows[1:] for cell in row)
+    return gaps and len(names) == len(rows[-1]) and not _numeric(names) and not any(map(Spelling().is_gap, names))
 
 
 def _columns_differ(rows: Rows) -> bool:

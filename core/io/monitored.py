@@ -1,7 +1,7 @@
 """The columns that a subspace detector watches: choosing them, saving them, and finding them in another file."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from inferlab.core.arrays import Bools, Floats
 from inferlab.core.errors import InputError
-from inferlab.core.io import tables
+from inferlab.core.io import tables, unfit
 from inferlab.core.io.files import Source
 from inferlab.core.io.models import Saved
 from inferlab.core.io.reading import Reading
@@ -70,20 +70,15 @@ class Columns:
         )
 
 
-def without(names: Sequence[str], others: Iterable[str]) -> tuple[str, ...]:
-    unwanted = set(others)
-    return tuple(name for name in names if name not in unwanted)
-
-
 def _counts_up(column: Floats) -> bool:
     steps = np.diff(column[~np.isnan(column)])
     return bool(len(steps) >= _FEWEST and steps.min() > 0 and (np.allclose(steps, steps[0]) or not (steps % 1).any()))
 
 
-_UNFIT: dict[str, Callable[[Floats], bool]] = {
+_UNFIT: unfit.Rules = {
     "only ever rising, which would make every new row unusual": _counts_up,
     "having too few values to learn from": lambda column: int((~np.isnan(column)).sum()) < _FEWEST,
-    "more than half empty, unless named in --columns": lambda column: bool(np.isnan(column).mean() > 0.5),
+    **unfit.SPARSE,
 }
 
 
@@ -102,12 +97,7 @@ def training(
         table = dataclasses.replace(table, names=names, columns=list(rows), lines=np.arange(1, rows.shape[1] + 1))
     elif wide:
         note(f"{table.source} has more columns than rows; if each line is one variable, use --transpose")
-    used = table.select(wanted)
-    for reason, unfit in () if wanted else _UNFIT.items():
-        left_out = [name for name in used if unfit(table.numbers([name])[:, 0])]
-        if 0 < len(left_out) < len(used):
-            used = without(used, left_out)
-            note(f"left out as {reason}: {', '.join(left_out)}")
+    used = table.select(wanted) if wanted else unfit.without(table, table.select(), _UNFIT, note)
     note(table.describe(used))
     return table.numbers(used), Columns(used, table.names, table.named)
 

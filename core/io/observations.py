@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from inferlab.core.alphabet import Alphabet
 from inferlab.core.arrays import Array, Floats, Ints
 from inferlab.core.errors import InputError
-from inferlab.core.io import spellings
-from inferlab.core.io.monitored import Columns, without
+from inferlab.core.io import spellings, unfit
+from inferlab.core.io.monitored import Columns
 from inferlab.core.io.tables import Table
 from inferlab.core.io.wording import counted, listed
 
@@ -21,15 +22,13 @@ LABELS = ("date", "time", "timestamp", "year", "day", "step", "t", "id")
 _FEW_VALUES = 10
 
 
-def symbols_in(table: Table, name: str) -> Array:
-    """A column as text, with None for a gap. 1 and 1.0 are the same symbol."""
-    cells = table.text(name)
-    spelled = {cell: None if table.spelling.is_gap(cell) else spellings.plain(cell) for cell in set(cells)}
-    # Among words, "none" is a word like any other, as in none, light, heavy.
-    if table.kinds[name] != "number":
-        spelled |= {
-            cell: cell for cell in spelled if cell.lower() in ("none", "nil") and cell not in table.spelling.missing
-        }
+def symbols_in(table: Table, name: str, known: Collection[str] = ()) -> Array:
+    """A column as text, with None for a gap. 1 and 1.0 are the same symbol, and a `known` one is never a gap."""
+    cells, spelling = table.text(name), table.spelling
+    different = set(cells)
+    gaps = set(filter(spelling.is_gap, different)) if table.kinds[name] == "number" else spelling.word_gaps(different)
+    gaps = gaps.difference(known) | gaps.intersection(spelling.missing)
+    spelled = {cell: None if cell in gaps else spellings.plain(cell) for cell in different}
     return np.array([spelled[cell] for cell in cells], dtype=object)
 
 
@@ -82,6 +81,12 @@ class Rows:
         return self.names if self.table.named else tuple(f"column {name}" for name in self.names)
 
     @property
+    def unobserved(self) -> bool:
+        if self.values.dtype == object:
+            return all(symbol is None for symbol in self.values)
+        return all(self.table.kinds[name] == "gap" for name in self.names)
+
+    @property
     def newest_first(self) -> bool:
         """Whether the table has year-first dates that run backwards."""
         dates = (self.table.labels or [""])[:1000]
@@ -102,6 +107,7 @@ class Selection:
     columns: Columns
     symbols: bool
     sequence: str | None = None
+    known: frozenset[str] = frozenset()  # the model's symbols
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any], emission: Any) -> Self:
@@ -109,7 +115,13 @@ class Selection:
         names = getattr(emission, "columns", None)
         fields = {**({"columns": list(names)} if names else {}), **fields}
         width = emission.sample(np.zeros(1, dtype=np.intp), np.random.default_rng(0)).size
-        return cls(Columns.from_json(fields, width), not emission.vectors, str(fields.get("sequence", "")) or None)
+        return cls.saved(fields, width, None if emission.vectors else emission.alphabet)
+
+    @classmethod
+    def saved(cls, fields: Mapping[str, Any], width: int, alphabet: Alphabet | None = None) -> Self:
+        """For a model of so many columns of numbers, or of one column of these symbols."""
+        sequence, known = str(fields.get("sequence", "")) or None, frozenset(map(str, alphabet or ()))
+        return cls(Columns.from_json(fields, width), alphabet is not None, sequence, known)
 
     def to_json(self) -> dict[str, Any]:
         return self.columns.to_json() | ({"sequence": self.sequence} if self.sequence else {})
@@ -119,7 +131,7 @@ class Selection:
         trained, sequence = self.columns, self.sequence or SEQUENCE
         alike = len(table.names) == len(trained.header)
         if not self.sequence and SEQUENCE in map(str.casefold, trained.header):  # it meant a packet's number, say
-            return type(self)(Columns(trained.find(table), table.names, table.named), self.symbols)
+            return replace(self, columns=Columns(trained.find(table), table.names, table.named))
         if alike and sequence in trained.header and not (trained.named and table.named):
             sequence = table.names[trained.header.index(sequence)]
         parted = table.match(sequence)
@@ -127,12 +139,15 @@ class Selection:
             used = choose(table, None, parted, emission="categorical" if self.symbols else "gaussian").columns.used
         else:
             used = trained.find(table)
-        return type(self)(Columns(used, table.names, table.named), self.symbols, None if parted in used else parted)
+        return replace(
+            self, columns=Columns(used, table.names, table.named), sequence=None if parted in used else parted
+        )
 
     def rows(self, table: Table) -> Rows:
         """Of the table that this selection was made in, or a later part of it."""
         used = self.columns.used
-        return Rows(table, used, symbols_in(table, used[0]) if self.symbols else table.numbers(used), self.sequence)
+        values = symbols_in(table, used[0], self.known) if self.symbols else table.numbers(used)
+        return Rows(table, used, values, self.sequence)
 
 
 def usual_sequence(table: Table, wanted: Sequence[str] | str | None, known: str | None = None) -> str | None:
@@ -206,14 +221,8 @@ def _default_columns(
     table.require_values()
     if not numeric:
         raise InputError(f"{table.source} has no column of measurements; name one with --columns, or see --delimiter")
-    for reason, unfit in (
-        ("more than half empty", lambda name: np.isnan(table.parse(name)[0]).mean() > 0.5),
-        ("only counting the steps", lambda name: _counts_steps(table.parse(name)[0][order])),
-    ):
-        if 0 < len(left_out := list(filter(unfit, numeric))) < len(numeric):
-            note(f"left out as {reason}, unless named in --columns: {', '.join(left_out)}")
-            numeric = list(without(numeric, left_out))
-    return tuple(numeric)
+    rules = {**unfit.SPARSE, "only counting the steps": lambda column: _counts_steps(column[order])}
+    return unfit.without(table, numeric, rules, note)
 
 
 def _varies(table: Table, name: str) -> bool:

@@ -23,6 +23,7 @@ _SPOILT = re.compile(r"\d[.,．]\d|^\W*\d|^#\S+[!?]$|^[-+]?inf(inity)?$", re.IGN
 _FAILED = re.compile(r"#\S+[!?]|[-+]?inf(inity)?|err(or)?|[<>~≈]?\s*[-+]?[\d.,]+\W*", re.IGNORECASE)
 _DATES = re.compile(r"^\s*(date|day|time|timestamp)\s*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|units?:?|text|string", re.IGNORECASE)
+_FRACTION = re.compile(r"-0,\d+|-?\d+,0\d+")  # nobody writes two whole numbers so
 _QUOTED = re.compile(r'"[^"]*"')
 
 Row = tuple[int, list[str]]  # index of the line, and its cells
@@ -138,7 +139,8 @@ def _delimiter(lines: Sequence[str]) -> str:
         if min(map(len, words)) > 1:
             return SPACES
         above = [line for line in filled if cells.number(line, ",") is None]
-        if not any("," in line for line in above) and (above or not all("," in line for line in filled)):
+        fractions = any(_FRACTION.fullmatch(line.strip()) or "," not in line for line in filled)
+        if not any("," in line for line in above) and (above or fractions):
             return _ONE_COLUMN
     if len(candidates) > 1:
         import clevercsv
@@ -152,7 +154,10 @@ def _delimiter(lines: Sequence[str]) -> str:
     if candidates:
         return candidates[0]
     kind = Spelling().kind
-    several = sum(len(row) > 1 and any(kind(word) == "number" for word in row) for row in words)
+    several = sum(
+        len(row) > 1 and ("number" in map(kind, row) or (kind(row[0]), kind(row[-1])) == ("date", "text"))
+        for row in words
+    )
     grouped = all(kind(line) == "number" for line in bare) and len(filled[0].split() if filled else ()) == 1
     return SPACES if 2 * several > len(words) and not grouped else _ONE_COLUMN
 

@@ -226,7 +226,8 @@ class Table:
     def _gaps(self, name: str) -> int:
         if self.kinds[name] == "number":
             return int(np.isnan(self.parse(name)[0]).sum())
-        return sum(count for cell, count in Counter(self.text(name)).items() if self.spelling.is_gap(cell))
+        counts = Counter(self.text(name))
+        return sum(counts[cell] for cell in self.spelling.word_gaps(counts))
 
 
 def _rows_of(column: Column, kept: Bools | slice) -> Column:

@@ -168,3 +168,13 @@ def test_a_step_counter_is_no_measurement(cli, interleaved):
     lines = [f"{who},{t},{x}" for (who, t), x in zip(places, np.random.default_rng(0).normal(size=40), strict=True)]
     result = cli("fit", "hmm", "--states", "1", "--sequence", "who", "--json", stdin="\n".join(["who,frame,x", *lines]))
     assert result.json["model"]["emission"]["columns"] == ["x"] and "counting the steps" in result.err
+
+
+def test_a_symbol_that_looks_like_a_gap(cli):
+    moves, rain = "+--+-++-" * 3, ["none", "none", "light"] * 8
+    Path("days.csv").write_text("move,rain\n" + "".join(f"{a},{b}\n" for a, b in zip(moves, rain, strict=True)))
+    for column in ("rain", "move"):
+        result = cli("fit", "hmm", "days.csv", "--columns", column, "--states", 1, "--save", f"{column}.json", "--json")
+        assert result.json["fits"][0]["observations"] == 24 and "0 missing cells" in result.err
+    falls = "day,move\n1,-\n2,-\n3,?\n"
+    assert cli("score", "move.json", "--json", stdin=falls).json["log_likelihood"] == pytest.approx(2 * np.log(0.5))

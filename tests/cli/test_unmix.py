@@ -86,3 +86,10 @@ def test_the_course_recording(cli, method):
     assert cli("unmix", *sorted(folder.glob("mixed_*.wav")), "--out", "out", "--method", method).status == 0
     given = audio.read(folder / "correct_split_0.wav").samples[:, 0]
     assert np.abs(np.corrcoef(given, heard("out").samples.T)[0, 1:]).max() > 0.99
+
+
+def test_a_column_that_is_mostly_empty_is_left_out(cli):
+    rows = np.random.default_rng(0).laplace(size=(300, 2))
+    text = "a,b,rare\n" + "".join(f"{a},{b},{a if a > 2 else ''}\n" for a, b in rows)
+    result = cli("unmix", "--json", stdin=text)
+    assert result.json["channels"] == ["a", "b"] and "more than half empty" in result.err

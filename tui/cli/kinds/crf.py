@@ -43,8 +43,7 @@ class _Recipe:
         made = [Feature.from_json(one) for one in listed] if isinstance(listed, list) else []
         if sum(feature.width for feature in made) != width:
             raise InputError(f"the model's input must describe its {width} features; fit it again")
-        selection = Selection(Columns.from_json(fields, len(made)), False, str(fields.get("sequence", "")) or None)
-        return cls(selection, made, str(fields.get("labels", LABEL)))
+        return cls(Selection.saved(fields, len(made)), made, str(fields.get("labels", LABEL)))
 
     def to_json(self) -> dict[str, Any]:
         return self.selection.to_json() | {"labels": self.labels, "features": [one.to_json() for one in self.features]}

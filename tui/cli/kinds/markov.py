@@ -12,7 +12,6 @@ from inferlab.core.arrays import log
 from inferlab.core.errors import InputError
 from inferlab.core.io import files, models, observations, symbols, tables
 from inferlab.core.io.models import Saved
-from inferlab.core.io.monitored import Columns
 from inferlab.core.io.observations import Rows, Selection
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.wording import counted
@@ -45,7 +44,7 @@ def _training(
 
 
 def _selection(saved: Saved) -> Selection:
-    return Selection(Columns.from_json(saved.input, 1), True, str(saved.input.get("sequence", "")) or None)
+    return Selection.saved(saved.input, 1, saved.model.alphabet)
 
 
 def _layout(saved: Saved) -> str:

@@ -67,7 +67,7 @@ def read(file: str, reading: Reading, selection: Selection) -> Rows:
 
 def announced(rows: Rows) -> Rows:
     output.note(f"Read {rows.describe()}.")
-    if all(rows.table.kinds[name] == "gap" for name in rows.names):
+    if rows.unobserved:
         raise InputError(f"{rows.table.source} has only missing values in {listed(rows.titles, 6)}; check the file")
     return rows
 
