@@ -8,7 +8,6 @@ from support import Bench, check_explanation, running
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
 from inferlab.core.io import digits
-from inferlab.tui.figures import panes
 
 
 async def test_e_and_m_take_turns_in_the_app():
@@ -70,9 +69,11 @@ def test_one_component_is_floored_naive_bayes():
 def test_the_pixels_votes_add_up_to_the_margin():
     bench = Bench("mixture", view="mistakes", size=(120, 36))
     bench.press("down")
-    figures = {pane.name: pane.figure for pane in panes(bench.session.layout())}
-    row, margin = (figures["list"].cell(1, column).value for column in (0, 3))
-    assert f"Votes in row {row}, 1 component" in bench.text and figures["votes"].values.sum() == pytest.approx(margin)
+
+    row, margin = (bench.figure("list").cell(1, column).value for column in (0, 3))
+    assert f"Votes in row {row}, 1 component" in bench.text and bench.figure("votes").values.sum() == pytest.approx(
+        margin
+    )
     assert f"Votes in row {row}, 2 components" in bench.press("right")
     assert "standard deviations" in bench.press("4") and "Test rows' margins" in bench.text
     assert check_explanation(bench.session, ("deviation", 0, 0, 0, 0)).value == pytest.approx(np.sqrt(3))

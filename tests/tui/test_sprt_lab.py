@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import Bench, check_explanation, running
 
@@ -47,3 +48,14 @@ def test_samples_that_run_out_leave_it_undecided():
     bench = Bench("sprt", values={"preset": "bernoulli"}, inputs=Inputs(file=(Path("tosses.csv"),)), step=9)
     assert "Undecided: the 3 samples ran out with L at 0.41" in bench.text
     assert "reached the cap undecided" in Bench("sprt", values={"cap": 5}, view="errors", step=100).text
+
+
+def test_a_step_is_the_log_of_the_ratio_of_the_two_densities_on_show():
+    bench = Bench("sprt", size=(120, 36), step=3)
+    chart, totals = bench.figure("weighing"), bench.session.values()["L"]
+    null, alternative = (np.interp(chart.rules[0].at, one.x, one.y) for one in chart.series)
+    assert "x[3]" in bench.text and np.log(alternative / null) == pytest.approx(totals[3] - totals[2], abs=1e-3)
+    bench.press("3", "n")
+    assert "The measured error rates settle" in bench.text
+    bench.session.finish()
+    assert bench.figure("settling").series[0].y[-1] == pytest.approx(100 * bench.session.values()["alpha"])

@@ -58,12 +58,11 @@ def _report(session: Session) -> Iterator[Section]:
     yield session.section("sounds", f"{opening} {views.verdict(at)}")
     yield session.section(
         "matrices",
-        f"The {run.settings.method} method took {at.state} steps. Outputs are W times the channels less their means. W "
-        "is determined only up to the order and sign of its rows, and their scale is set by the assumed density.\n\n"
-        "The syllabus preset runs Bell and Sejnowski's rule: W starts as the identity on data scaled to a fixed "
-        "loudness, "
-        "and makes one shuffled pass at each falling rate. The default whitens, takes quasi-Newton steps up the same "
-        "likelihood, and gives any flat output a flat density.",
+        f"The {run.settings.method} method took {at.state} steps. Outputs are W times the channels less their means. "
+        "W is determined only up to the order and sign of its rows, and their scale is set by the assumed "
+        "density.\n\nThe syllabus preset runs Bell and Sejnowski's rule: W starts as the identity on data scaled to "
+        "a fixed loudness, and makes one shuffled pass at each falling rate. The default whitens, takes quasi-Newton "
+        "steps up the same likelihood, and gives any flat output a flat density.",
         None if run.settings.method == "extended" else _AS_ASSIGNED,
     )
     if run.settings.method == "extended" and run.mixtures.sources == run.mixtures.channels:

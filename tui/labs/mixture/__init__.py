@@ -21,13 +21,10 @@ def _em_sections(session: Session) -> Iterator[Section]:
     session.seek(1, "bound")
     yield Section(
         "The likelihood and its bound",
-        "For any shares q, the log-likelihood is the bound Σ q log(p(x,k) / q) plus KL(q ‖ posterior). The E "
-        "step makes the "
-        "KL term 0, and the M step maximises the bound, which gives each weight as Σ q / n. So the "
-        "log-likelihood cannot fall. "
-        f"Here the bound was within {gap:.1g} of it after every E step, and the least gain in {len(gains)} "
-        "iterations was "
-        f"{number(gains.min(), 2)}. The figures show the first M step.",
+        "For any shares q, the log-likelihood is the bound Σ q log(p(x,k) / q) plus KL(q ‖ posterior). The E step "
+        "makes the KL term 0, and the M step maximises the bound, which gives each weight as Σ q / n. So the "
+        f"log-likelihood cannot fall. Here the bound was within {gap:.1g} of it after every E step, and the least "
+        f"gain in {len(gains)} iterations was {number(gains.min(), 2)}. The figures show the first M step.",
         list(panes(steps.bound(session.scene("bound")))),
     )
     session.finish("bound")
@@ -38,13 +35,11 @@ def _collapse_section(session: Session) -> Section:
     plain, guarded = found["widths"]
     return session.section(
         "collapse",
-        f"Under maximum likelihood, the standard deviation of component 3 ends at {number(plain, 2)}. MAP-EM "
-        "keeps the E step, and "
-        "its M step maximises the bound plus the log prior; for a conjugate prior that means adding imaginary "
-        "points. With a prior of "
-        f"strength {session.settings.prior:g} the deviation ends at {number(guarded, 2)}, and the least that an "
-        "iteration added to the "
-        f"log posterior was {number(np.diff(found['posterior_history']).min(), 2)}.",
+        f"Under maximum likelihood, the standard deviation of component 3 ends at {number(plain, 2)}. MAP-EM keeps "
+        "the E step, and its M step maximises the bound plus the log prior; for a conjugate prior that means adding "
+        f"imaginary points. With a prior of strength {session.settings.prior:g} the deviation ends at "
+        f"{number(guarded, 2)}, and the least that an iteration added to the log posterior was "
+        f"{number(np.diff(found['posterior_history']).min(), 2)}.",
     )
 
 
@@ -57,12 +52,10 @@ def _report(session: Session) -> Iterator[Section]:
     if inputs.train or not inputs.file:
         yield session.section(
             "digits",
-            f"{session.caption('digits')} The M step keeps only the diagonal of each covariance, and sets a "
-            "variance v to max(v, c): "
-            "the best value within the limit, so EM still cannot fall. Each mixture is the best of "
-            f"{session.settings.restarts} "
-            "starts. The syllabus preset uses one start and c = 0.1, which is very narrow for pixels that run "
-            "from 0 to 16.",
+            f"{session.caption('digits')} The M step keeps only the diagonal of each covariance, and sets a variance "
+            "v to max(v, c): the best value within the limit, so EM still cannot fall. Each mixture is the best of "
+            f"{session.settings.restarts} starts. The syllabus preset uses one start and c = 0.1, which is very "
+            "narrow for pixels that run from 0 to 16.",
         )
         yield session.section("mistakes")
         at = session.finish("floor")
@@ -70,9 +63,8 @@ def _report(session: Session) -> Iterator[Section]:
         yield session.section(
             "floor",
             f"{session.caption('floor')} Over these floors one component makes {errors[:, 0].min()} to "
-            f"{errors[:, 0].max()} errors, and "
-            f"two make {errors[:, 1].min()} to {errors[:, 1].max()}. c is in the data's units, and choosing it "
-            "by test errors flatters it.",
+            f"{errors[:, 0].max()} errors, and two make {errors[:, 1].min()} to {errors[:, 1].max()}. c is in the "
+            "data's units, and choosing it by test errors flatters it.",
         )
 
 
@@ -134,11 +126,10 @@ LAB = Lab(
         View("mistakes", "The misclassified rows", DIGITS, digits.mistakes, digits.mistakes_caption),
         View("floor", "Errors against the variance floor", FLOORS, digits.floors, digits.floors_caption),
     ),
-    "A mixture explains each point as coming from one of a few Gaussians, without saying which. EM takes turns: "
-    "the E step "
-    "shares each point among the Gaussians, and the M step fits each Gaussian to its share. The first two views "
-    "fit simulated "
-    "points or your table. The last three tell handwritten threes from fives, or the classes of your labelled tables.",
+    "A mixture explains each point as coming from one of a few Gaussians, without saying which. EM takes turns: the "
+    "E step shares each point among the Gaussians, and the M step fits each Gaussian to its share. The first two "
+    "views fit simulated points or your table. The last three tell handwritten threes from fives, or the classes of "
+    "your labelled tables.",
     inputs={
         "file": "A table of points to fit",
         "train": "A table to train a classifier on, with each row's class",

@@ -110,7 +110,7 @@ def means(at: At) -> Layout:
         figure = _gallery(at, images, labels, lambda image, pixel: (what, *chosen[image], pixel), what != "mean")
         return Pane(name, title, figure, cursor=(0, 3) if _are_images(at) else None)  # a corner pixel is blank
 
-    if at.height < 28:
+    if at.height < 22:
         top = pane("means", "Each class's mean, then those of its two components, a and b", (0, 1))
         return Column(Row(top, size=SIDE), Row(_errors_table(at), _margins(at)))
     spreads = pane("spreads", "Their standard deviations, at least √c", (0,), "deviation")

@@ -84,11 +84,10 @@ def _report(session: Session) -> Iterator[Section]:
         "The M step",
         "The plain M step sets μ to the mean of E[y] over a paper's reviews, and σ² to the mean of (E[y] - μ)² + "
         "Var[y]; ν and τ² come from z in the same way, over a reviewer's. The biases are then centred, since a "
-        "constant "
-        "can move between all the μ and all the ν unseen.\n\nThe syllabus preset does just that, with everyone "
-        "reviewing everything. The default, shrunk, adds priors whose widths are estimated from the scores, and sets μ "
-        "and ν by weighted least squares. With few reviews a paper, plain EM takes noise for bias, as the next section "
-        f"measures. The figures are from the first iteration of {run.settings.method} EM.",
+        "constant can move between all the μ and all the ν unseen.\n\nThe syllabus preset does just that, with "
+        "everyone reviewing everything. The default, shrunk, adds priors whose widths are estimated from the scores, "
+        "and sets μ and ν by weighted least squares. With few reviews a paper, plain EM takes noise for bias, as the "
+        f"next section measures. The figures are from the first iteration of {run.settings.method} EM.",
         views.m_step(first),
     )
     yield session.section("trials")

@@ -29,10 +29,9 @@ def _report(session: Session) -> Iterator[Section]:
         )
     yield session.section(
         "errors",
-        f"{text}. Given the thresholds, α ≤ e^-b = {found['bounds'][0]:.4g} and β ≤ e^a = "
-        f"{found['bounds'][1]:.4g}; the "
-        f"measured rates are {alpha:.4g} and {beta:.4g}. Wald's thresholds allow a little more than was asked; the "
-        "strict rule does not.",
+        f"{text}. Given the thresholds, α ≤ e^-b = {found['bounds'][0]:.4g} and β ≤ e^a = {found['bounds'][1]:.4g}; "
+        f"the measured rates are {alpha:.4g} and {beta:.4g}. Wald's thresholds allow a little more than was asked; "
+        "the strict rule does not.",
     )
 
 
