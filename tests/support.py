@@ -12,7 +12,7 @@ import pytest
 
 from inferlab.tui import frame
 from inferlab.tui.app import InferlabApp
-from inferlab.tui.figures import Term
+from inferlab.tui.figures import Term, panes
 from inferlab.tui.screens.lab import LabScreen, Opening
 
 ROOT = Path(__file__).parent.parent
@@ -64,6 +64,10 @@ class Bench:
             self.control.message = None
             self.control.press(key)
         return self.text
+
+    def figure(self, name):
+        frame.compose(self.control, *self.size)  # the layout depends on the size
+        return next(pane.figure for pane in panes(self.session.layout()) if pane.name == name)
 
     @property
     def text(self):

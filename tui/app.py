@@ -67,7 +67,8 @@ class InferlabApp(App[None]):
         return HomeScreen()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), _HARMLESS, *[self._ascii] * (self.glyphs == "ascii")]
+        filters = [*super().get_line_filters(), _HARMLESS]
+        return [*filters, self._ascii] if self.glyphs == "ascii" else filters
 
     def on_mount(self) -> None:
         # SIGTERM leaves in order, to restore the terminal. SIGHUP is left to kill: there is no terminal to restore,

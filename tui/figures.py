@@ -10,18 +10,21 @@ Colour may be absent, so it never carries meaning alone. A `key` is a tuple that
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inferlab.tui.spans import Cursor as Cursor
+from inferlab.tui.spans import Key as Key
+from inferlab.tui.spans import Line as Line
+from inferlab.tui.spans import Span as Span
+
 if TYPE_CHECKING:
     from inferlab.tui.widgets.canvas import Canvas
 
-Key = tuple[Hashable, ...]
-Cursor = tuple[int, int]  # row, column
 Range = tuple[float, float]
 
 
@@ -38,18 +41,6 @@ def number(value: Any, digits: int = 4) -> str:
 
 def series_role(index: int) -> str:
     return f"s{index % 8}"
-
-
-@dataclass(frozen=True)
-class Span:
-    """A run of text. It is never parsed as markup."""
-
-    text: str
-    role: str = ""
-    key: Key | None = None
-
-
-Line = str | Span | Sequence[str | Span]
 
 
 @dataclass(frozen=True)
@@ -288,8 +279,8 @@ def joined(operator: str, items: Sequence[Term | Sequence[str | Term]]) -> list[
     """Parts of an `Explanation` with an operator between them."""
     parts: list[str | Term] = []
     for item in items:
-        parts += [operator] * bool(parts) + ([item] if isinstance(item, Term) else list(item))
-    return parts
+        parts += [operator, item] if isinstance(item, Term) else [operator, *item]
+    return parts[1:]
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,9 @@ def compose(control: Controller, width: int, height: int) -> Canvas:
 
 def banner(canvas: Canvas, message: Span) -> None:
     """A message over the bottom of the frame."""
-    text = message.text if message.role in ("good", "accent") else message.text[:1].upper() * (message.text[1:2] != " ")
-    text += message.text[len(text) :]
+    text = message.text
+    if message.role not in ("good", "accent") and text[1:2] != " ":  # errors start in lower case, but so do keys
+        text = text[:1].upper() + text[1:]
     rows = wrap(dataclasses.replace(message, text=text, role=f"{message.role} bold"), canvas.width - 2)[:6]
     strip = canvas.region(0, canvas.height - len(rows), canvas.width, len(rows))
     strip.clear()
@@ -68,9 +69,8 @@ def _tabs(canvas: Canvas, control: Controller) -> None:
     room = (canvas.width - x - len(session.view.name) - 3) // max(len(views) - 1, 1) - 3
     for digit, view in enumerate(views, start=1):
         current = view is session.view
-        label = (
-            f"{' ' * (spare >= len(views))}{digit} {view.name if spare >= 0 or current else view.name[: max(room, 0)]} "
-        )
+        name = view.name if spare >= 0 or current else view.name[: max(room, 0)]
+        label = f" {digit} {name} " if spare >= len(views) else f"{digit} {name} "
         canvas.target(x, 0, len(label), 1, ("view", view.name))
         x = canvas.put(x, 0, label, "accent reverse bold" if current else "bar")
     title = labs.entry(session.lab.name).title
@@ -103,7 +103,7 @@ def _explanation(canvas: Canvas, control: Controller, explanation: Explanation) 
     panel = canvas.region(0, canvas.height - len(rows) - 2, canvas.width, len(rows) + 2)
     path = [control.session.explain(key).name for key in control.trail[-3:-1]]
     title = " › ".join([*path, f"{explanation.name} = {number(explanation.value, 6)}"])
-    inside = panel.box(title, "warn", footnote="←→ choose an input · " * bool(explanation.terms) + "Esc back")
+    inside = panel.box(title, "warn", footnote="←→ choose an input · Esc back" if explanation.terms else "Esc back")
     inside.region(1, 0, inside.width - 2, inside.height).write_rows(rows)
     return canvas.region(0, 0, canvas.width, canvas.height - panel.height)
 
@@ -120,8 +120,8 @@ def _lesson(canvas: Canvas, control: Controller, explaining: bool) -> Canvas:
     hidden = max(len(rows) - room, 0)
     guide.scroll = max(min(guide.scroll, hidden), 0)
     x, y = (canvas.width - width, 0) if side else (0, canvas.height - room - 2)
-    more = "PgUp · " * (guide.scroll > 0) + "PgDn · " * (guide.scroll < hidden)
-    inside = canvas.region(x, y, width, room + 2).box(guide.title, "good", footnote=more + guide.prompt)
+    keys = [key for key, of_use in (("PgUp", guide.scroll > 0), ("PgDn", guide.scroll < hidden)) if of_use]
+    inside = canvas.region(x, y, width, room + 2).box(guide.title, "good", footnote=" · ".join([*keys, guide.prompt]))
     inside.region(1, 0, inside.width - 2, room).write_rows(rows[guide.scroll :])
     return canvas.region(0, 0, x, canvas.height) if side else canvas.region(0, 0, canvas.width, y)
 
@@ -133,26 +133,27 @@ def _footer(canvas: Canvas, control: Controller, hidden: int) -> None:
     state = (
         "done" if track.finished else f"▶ {'live' if track.waiting else speed}" if track.playing else f"paused {speed}"
     )
-    x = canvas.put(0, 0, f" {unit} {track.position:,} {state} " * bool(unit), "reverse")
+    x = canvas.put(0, 0, f" {unit} {track.position:,} {state} " if unit else "", "reverse")
     canvas.target(0, 0, x, 1, ("key", " "))
     canvas.put(x, 0, " " * canvas.width, "bar")
-    hints = (
-        [("r", "r", "restart")] * bool(unit)
-        if track.finished
-        else [(" ", "Space", "pause" if track.playing else "play")]
+    hints = (  # the most needed first: key, as shown, label, whether it is of use now
+        ("r", "r", "restart", unit and track.finished),
+        (" ", "Space", "pause" if track.playing else "play", not track.finished),
+        ("n", "n", "step", not track.finished and not track.playing),
+        ("tab", "Tab", f"{hidden} more", hidden),
+        ("enter", "Enter", "explain", session.view.timeline.explain),
+        *((action.key, action.key, action.label, action.label) for action in session.actions()),
+        ("s", "s", "settings", True),
+        ("g", "g", "guide", True),
+        ("b", "b", "back", unit),
+        ("+", "+-", "speed", unit),
+        ("o", "o", "open", session.lab.inputs),
+        ("e", "e", "export", True),
+        ("q", "q", "quit", True),
     )
-    hints += [("n", "n", "step")] * (not track.finished and not track.playing)
-    hints += [("tab", "Tab", f"{hidden} more")] * bool(hidden)
-    hints += [("enter", "Enter", "explain")] * (session.view.timeline.explain is not None)
-    hints += [(action.key, action.key, action.label) for action in session.actions() if action.label]
-    hints += [("s", "s", "settings"), ("g", "g", "guide"), *[("b", "b", "back"), ("+", "+-", "speed")] * bool(unit)]
-    hints += [("o", "o", "open")] * bool(session.lab.inputs) + [("e", "e", "export"), ("q", "q", "quit")]
-    for key, shown, label in hints:
-        if x + len(shown) + len(label) + 2 <= canvas.width - 8:
-            x = _hint(canvas, x + 1, key, shown, label)
-    _hint(canvas, canvas.width - 7, "?", "?", "help")
-
-
-def _hint(canvas: Canvas, x: int, key: str, shown: str, label: str) -> int:
-    canvas.target(x, 0, len(shown) + len(label) + 1, 1, ("key", key))
-    return canvas.put(canvas.put(x, 0, shown, "bar accent bold"), 0, f" {label} ", "bar")
+    widths = {key: len(shown) + len(label) + 3 for key, shown, label, of_use in hints if of_use}
+    for key, shown, label, of_use in hints:
+        partner = widths.get(".", 0) if key == "," else 0  # a pair shows whole
+        if of_use and x + widths[key] + partner <= canvas.width - 8:
+            x = canvas.key_hint(x + 1, 0, key, shown, label)
+    canvas.key_hint(canvas.width - 7, 0, "?", "?", "help")

@@ -83,6 +83,8 @@ class Run(ABC, Generic[Settings, State]):
 class Slides(Run[Settings, int]):
     """A run whose results exist from the start, revealed step by step. The state is the step."""
 
+    first = 0  # the position shown for state 0: 1 where that already shows one result
+
     @property
     @abstractmethod
     def last(self) -> int: ...
@@ -94,7 +96,7 @@ class Slides(Run[Settings, int]):
         return min(state + steps, self.last)
 
     def position(self, state: int) -> int:
-        return state
+        return self.first + state
 
     def finished(self, state: int) -> bool:
         return state >= self.last
@@ -108,6 +110,7 @@ class Recording(Run[Settings, int], Generic[Settings, Record]):
     """A run that plays a generator of step records, keeping them. The state is an index into `records`."""
 
     records: list[Record]
+    first = 0  # the position shown for the first record
 
     @abstractmethod
     def generate(self) -> Iterator[Record]:
@@ -124,7 +127,7 @@ class Recording(Run[Settings, int], Generic[Settings, Record]):
         return min(state + steps, len(self.records) - 1)
 
     def position(self, state: int) -> int:
-        return state
+        return self.first + state
 
     def finished(self, state: int) -> bool:
         return state == len(self.records) - 1

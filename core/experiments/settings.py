@@ -45,8 +45,12 @@ class Field:
             return " or ".join(self.choices or ("yes", "no"))
         noun = {int: "whole number", float: "number"}.get(self.kind, "text")
         low, high = (f"{limit:,}" if isinstance(limit, int) else f"{limit:g}" for limit in (self.low, self.high))
-        limits = f" from {low}" * (self.low > -math.inf) + f" up to {high}" * (self.high < math.inf)
-        return f"{noun}s{limits}, with commas between" if self.many else f"{'a ' * (noun != 'text')}{noun}{limits}"
+        limits = f" from {low}" if self.low > -math.inf else ""
+        if self.high < math.inf:
+            limits += f" up to {high}"
+        if self.many:
+            return f"{noun}s{limits}, with commas between"
+        return noun if self.kind is str else f"a {noun}{limits}"
 
     def parse(self, value: Any) -> Any:
         """Check a value, given as text or as itself."""

@@ -88,3 +88,30 @@ def test_only_changed_tiles_are_sent_and_a_budget_defers_the_rest():
     canvas = Canvas(48, 10)
     canvas.put(30, 4, "x")
     assert list(tiles.changes(canvas, np.inf)[0]) == [(2, 4)]
+
+
+def test_bars_fill_their_share_of_the_axis_to_an_eighth_of_a_cell():
+    chart = Chart([Series([1, 2, 3, 4], [2, 0.5, 0, 0.001], kind="bars")], x_range=(0.5, 4.5), y_range=(0, 2))
+    rows = [row[2:] for row in painted(chart, 18, 4, "braille").text().split("\n")]
+    assert rows[:2] == ["███", "███ ▄▄▄     ▁▁▁"]
+
+
+def test_crowded_tags_keep_the_order_of_their_lines():
+    ends = {"middle": 0.01, "low": 0.0, "high": 0.02}
+    chart = Chart([Series([0, 1], [0.5, end], tag=tag) for tag, end in ends.items()], y_range=(0, 1))
+    text = painted(chart).text()
+    assert text.index("high") < text.index("middle") < text.index("low")
+
+
+def test_narrow_columns_of_a_heat_map_get_some_long_names_whole():
+    names = [f"{angle}°" for angle in range(-100, 101, 10)]
+    assert painted(HeatMap(np.ones((2, 21)), columns=names), width=21).text().split("\n")[0].split() == [
+        "-60°",
+        "0°",
+        "60°",
+    ]
+
+
+def test_a_long_grid_says_how_long_and_where_the_rest_is():
+    grid = Grid(["n"], [[row] for row in range(1200)])
+    assert painted(grid).more == "↓ · 1,200 rows" and painted(grid, cursor=(1199, 0)).more == "↑ · 1,200 rows"

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,11 @@ from support import Bench, running
 from inferlab.core.errors import InputError
 from inferlab.core.experiments import messages
 from inferlab.core.experiments.run import Inputs
-from inferlab.tui import keys, store
+from inferlab.tui import keys, labs, store
 from inferlab.tui.cli import launch
 from inferlab.tui.lessons import content, progress
 from inferlab.tui.screens.home import HomeScreen
+from inferlab.tui.widgets import preview
 
 
 async def test_home_opens_a_lab_and_leaving_stops_it():
@@ -25,6 +27,28 @@ async def test_home_opens_a_lab_and_leaving_stops_it():
         thread = app.app.screen.player.thread
         await app.press(" ", "escape")
         await app.until(lambda: isinstance(app.app.screen, HomeScreen) and not thread.is_alive())
+
+
+async def test_home_shows_each_lab_with_a_picture_its_lesson_and_a_command(cli):
+    async with running(size=(120, 36)) as app:
+        assert "Can a model discover vowels?" in app.text and "inferlab fit hmm FILE" in app.text
+        for entry in labs.REGISTRY:
+            rows = ["".join(text for text, _ in row) for row in preview.pictures("braille")[entry.name][1]]
+            assert all(row in app.text for row in rows), entry.name
+            await app.press("j")
+    for words in (entry.command.split() for entry in labs.REGISTRY if entry.command):
+        usage = cli(*takewhile(str.islower, words[:2]), "--help").out
+        assert usage and all(word in usage for word in words if word.startswith("--")), words
+
+
+async def test_home_takes_the_mouse_and_scrolls_to_the_last_lab():
+    async with running() as app:
+        assert "pendulum" not in app.text and "The motor is too weak" in await app.press("end")
+        await app.press("home")
+        await app.pilot.click(offset=(6, app.text[: app.text.index("sprt")].count("\n")))
+        await app.until("? help")
+        await app.settle()
+        assert app.control.session.lab.name == "sprt"
 
 
 async def test_a_new_user_is_offered_the_tour_once():

@@ -16,6 +16,7 @@ from inferlab.tui.lessons.content import Lesson, Step
 from inferlab.tui.session import Session
 
 _END = 10**6  # a scroll position past the last row
+_GONE = LookupError, ArithmeticError, NameNotDefined  # the learner has changed the lab so that a value is gone
 
 
 class Guide:
@@ -46,8 +47,10 @@ class Guide:
     def prompt(self) -> str:
         if self.satisfied:
             return "g finish" if self.index + 1 == len(self.lesson.step) else "g next"
-        hint = "i hint · " * (self._hints < len(self.step.hints))
-        return "g next line" if self.step.line else f"{'a answer · ' * self.step.asks}{hint}] skip"
+        if self.step.line:
+            return "g next line"
+        keys = (("a answer", self.step.asks), ("i hint", self._hints < len(self.step.hints)), ("] skip", True))
+        return " · ".join(key for key, of_use in keys if of_use)
 
     def values(self) -> dict[str, Any]:
         """What expressions can name: the settings, the lab's values, and where the learner is."""
@@ -131,9 +134,9 @@ class Guide:
 
     def _succeed(self, opening: str = "") -> None:
         self.satisfied, self.scroll = True, _END
-        self._feedback = [self._styled(f"✓ {opening} {self.step.then}", self.values(), "good")] * bool(
-            opening or self.step.then or self.step.wait
-        )
+        self._feedback = []
+        if opening or self.step.then or self.step.wait:
+            self._feedback = [self._styled(f"✓ {opening} {self.step.then}", self.values(), "good")]
 
     def _enter(self, index: int, afresh: bool) -> None:
         """Set the lab up. Coming to a step `afresh`, it is set up as the steps before would have left it."""
@@ -171,11 +174,7 @@ class Guide:
     def _value(self, expression: str, values: dict[str, Any], otherwise: Any) -> Any:
         try:
             return expressions.evaluate(expression, values)
-        except (
-            LookupError,
-            ArithmeticError,
-            NameNotDefined,
-        ):  # the learner has changed the lab so that this value is gone
+        except _GONE:
             return otherwise
         except Exception as error:
             raise InputError(f"step {self.index + 1} of the lesson: {expression!r}: {error}") from None
@@ -185,9 +184,11 @@ class Guide:
         parts = " ".join(template.split()).split("`")
         try:
             return [Span(expressions.fill(p, values), "accent bold" if n % 2 else role) for n, p in enumerate(parts)]
-        except (LookupError, ArithmeticError, NameNotDefined) as error:
+        except _GONE as error:
             advice = "The lab has changed too much for this text. Press [ and then ] to set it up again."
-            return [Span(advice + f" (It has no value {getattr(error, 'name', '')}.)" * hasattr(error, "name"), "warn")]
+            if isinstance(error, NameNotDefined):
+                advice += f" (It has no value {error.name}.)"
+            return [Span(advice, "warn")]
         except Exception as error:
             raise InputError(f"step {self.index + 1} of the lesson: {error}") from None
 

@@ -1,5 +1,6 @@
 """Where each user has got to in each lesson."""
 
+import tomllib
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -31,11 +32,18 @@ def save(lesson: str, step: str, number: int, steps: int, complete: bool) -> Non
     store.update("progress", change)
 
 
-def status(lab: str) -> tuple[str, str]:
-    """ "new", "begun" or "done", and a sentence for the home screen."""
+def status(lab: str) -> str:
+    """One of "new", "begun" and "done"."""
     at = place(lab)
-    if at.get("complete"):
-        return "done", "Lesson complete. Press g to take it again."
-    if at:
-        return "begun", f"Lesson: step {at.get('number')} of {at.get('steps')}. Press g to resume."
-    return "new", "Press g for the guided lesson."
+    return "done" if at.get("complete") else "begun" if at else "new"
+
+
+def invitation(lab: str) -> tuple[str, str]:
+    """For the home screen: the title of a lab's lesson, and how far the user has got with it."""
+    lesson, at = tomllib.loads(bundled(lab).read_text(encoding="utf-8")), place(lab)
+    sentences = {
+        "done": "Lesson complete. Press g to take it again.",
+        "begun": f"Lesson: step {at.get('number')} of {at.get('steps')}. Press g to resume.",
+        "new": f"Press g for this lesson: {len(lesson['step'])} steps, {lesson['minutes']} minutes.",
+    }
+    return lesson["title"], sentences[status(lab)]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from rich.table import Column, Table
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
@@ -24,14 +26,19 @@ class HelpDialog(ModalScreen[None]):
         self._heading, self._about, self._sections = title, about, sections
 
     def compose(self) -> ComposeResult:
-        parts: list[str | tuple[str, str]] = [self._about]
-        for heading, rows in self._sections.items():
-            parts += [(f"\n\n{heading}", "bold")] * bool(rows)
-            for key, text in rows:
-                parts += [(f"\n{key:>10}  ", "bold $accent"), text]
         with VerticalScroll(classes="dialog") as box:
             box.border_title, box.border_subtitle = self._heading, "↑↓ scroll · Esc close"
-            yield Static(Content.assemble(*parts))
+            yield Static(Content(self._about))
+            for heading, rows in self._sections.items():
+                if rows:
+                    yield Static(Content(heading), classes="heading")
+                    yield Static(self._table(rows))
+
+    def _table(self, rows: Sequence[tuple[str, str]]) -> Table:
+        table = Table.grid(Column(justify="right", width=10), Column(), padding=(0, 2))
+        for key, text in rows:
+            table.add_row(Text(key, f"bold {self.app.current_theme.accent}"), Text(text))
+        return table
 
     def action_scroll(self, rows: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)

@@ -1,17 +1,16 @@
 """The home screen: what there is, and where to begin. It loads nothing numerical."""
 
-from typing import TYPE_CHECKING, ClassVar
+import math
+from typing import TYPE_CHECKING
 
+from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
-from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import OptionList, Static
-from textual.widgets.option_list import Option
 
-from inferlab.tui import labs
-from inferlab.tui.lessons import progress
+from inferlab.tui import keys, labs, menu
+from inferlab.tui.widgets.canvas import Canvas
+from inferlab.tui.widgets.surface import Surface
+from inferlab.tui.widgets.tiles import Tiles
 
 if TYPE_CHECKING:
     from inferlab.tui.app import InferlabApp
@@ -24,6 +23,7 @@ _KEYS = (
     (":", "Search all commands, themes and glyph sets"),
     ("q", "Quit; so does Ctrl+C"),
 )
+_MOVES = {"up": -1, "down": 1, "page_up": -10, "page_down": 10, "home": -100, "end": 100}
 _ABOUT = (
     "Each lab runs a real algorithm. Pause it, step back, and press Enter on a number to see the formula that made "
     "it. Press o in a lab to use your own file.\n\nIf charts look like empty boxes, your font has no Braille: press : "
@@ -31,80 +31,68 @@ _ABOUT = (
 )
 
 
-class HomeScreen(Screen[None]):
+class HomeScreen(Screen[None], inherit_bindings=False):
+    """Painted on a canvas, as a lab is, so that a key sends only the cells that it changed."""
+
     app: "InferlabApp"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "move(1)"),
-        Binding("k", "move(-1)"),
-        Binding("g", "guide"),
-        Binding("t", "tour"),
-        Binding("question_mark", "help"),
-        Binding("colon", "palette"),
-        Binding("q", "app.quit"),
-    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._chosen = labs.REGISTRY[0]
+        self._surface, self._tiles, self._canvas = Surface(self.app.style_of), Tiles(), Canvas(0, 0)
 
     def compose(self) -> ComposeResult:
-        yield Static("[b $accent]inferlab[/]  a laboratory for probabilistic machine learning", classes="bar")
-        with Horizontal():
-            yield OptionList(id="labs")
-            yield Static(id="detail")
-        hints = (
-            ("Enter", "open"),
-            ("g", "guided lesson"),
-            ("t", "tour"),
-            (":", "commands"),
-            ("?", "help"),
-            ("q", "quit"),
-        )
-        yield Static("  ".join(f"[b $accent]{key}[/] {label}" for key, label in hints), classes="bar")
+        self._paint()
+        yield self._surface
 
-    def on_mount(self) -> None:
-        self.query_one(OptionList).border_title = "Labs"
-        self.on_screen_resume()
+    def on_resize(self) -> None:
+        self._surface.fit(self.size.width)
+        self._paint()
 
     def on_screen_resume(self) -> None:
-        menu, group = self.query_one(OptionList), ""
-        options, highlighted = [], menu.highlighted
-        for lab in labs.REGISTRY:
-            if lab.group != group:
-                group = lab.group
-                options.append(Option(Content.styled(group, "bold $accent"), disabled=True))
-            mark = {"done": "✓", "begun": "›"}.get(progress.status(lab.name)[0], " ")
-            options.append(Option(Content.assemble(f"{mark} ", (f"{lab.name:<12}", "bold"), lab.title), id=lab.name))
-        menu.set_options(options)
-        menu.highlighted = highlighted or 1
+        self._paint()
 
-    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
-        lab, detail = labs.entry(event.option.id or ""), self.query_one("#detail", Static)
-        detail.border_title = lab.name
-        _, lesson = progress.status(lab.name)
-        parts: list[str | tuple[str, str]] = [(lab.title, "bold"), f"\n\n{lab.summary}\n\n"]
-        parts += [(f"{lesson}\n\n", "$success")]
-        if not progress.begun():
-            parts += [
-                ("New here?\n", "bold $warning"),
-                "Press t for a\ntwo-minute tour.",
-            ]
-        detail.update(Content.assemble(*parts))
+    def restyle(self) -> None:
+        self._paint()
+        self._surface.restyle()
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.app.open_named(event.option.id or "")
+    def _paint(self) -> None:
+        self._canvas = menu.compose(self._chosen, *self.app.size, self.app.glyphs)
+        self._surface.show(self._tiles.changes(self._canvas, math.inf)[0])
 
-    def action_move(self, direction: int) -> None:
-        menu = self.query_one(OptionList)
-        (menu.action_cursor_down if direction > 0 else menu.action_cursor_up)()
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        self.press(event.character if event.is_printable and event.character else event.key)
 
-    def action_guide(self) -> None:
-        if option := self.query_one(OptionList).highlighted_option:
-            self.app.open_named(option.id or "", guided=True)
+    def press(self, key: str) -> None:
+        command = keys.COMMANDS.get(key, "")
+        if command in _MOVES:
+            place = labs.REGISTRY.index(self._chosen) + _MOVES[command]
+            self._chosen = labs.REGISTRY[min(max(place, 0), len(labs.REGISTRY) - 1)]
+            self._paint()
+        elif key in ("enter", "g"):
+            self.app.open_named(self._chosen.name, guided=key == "g")
+        elif key == "t":
+            self.app.take_tour()
+        elif command == "palette":
+            self.app.palette()
+        elif command == "help":
+            from inferlab.tui.screens.dialogs import HelpDialog
 
-    def action_tour(self) -> None:
-        self.app.take_tour()
+            self.app.push_screen(HelpDialog("inferlab", _ABOUT, {"Keys": _KEYS}))
+        elif command == "quit":
+            self.app.exit()
 
-    def action_palette(self) -> None:
-        self.app.palette()
+    def on_click(self, event: events.Click) -> None:
+        match self._canvas.target_at(event.screen_x, event.screen_y):
+            case ("key", str(key)):
+                self.press(key)
+            case ("lab", str(name)):
+                self._chosen = labs.entry(name)
+                self.press("enter")
 
-    def action_help(self) -> None:
-        from inferlab.tui.screens.dialogs import HelpDialog
+    def on_mouse_scroll_down(self) -> None:
+        self.press("down")
 
-        self.app.push_screen(HelpDialog("inferlab", _ABOUT, {"Keys": _KEYS}))
+    def on_mouse_scroll_up(self) -> None:
+        self.press("up")

@@ -267,7 +267,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
 
     def _answer(self, control: Controller) -> Callable[[], object]:
         if control.guide is None or not control.guide.step.asks:
-            raise InputError("there is no question to answer" + "; g starts the lesson" * (control.guide is None))
+            raise InputError("there is no question to answer" + ("" if control.guide else "; g starts the lesson"))
         return partial(self._open_entry, "Your answer", "", lambda text: lambda control: control.submit(text), False)
 
     def _edit(self, key: str, control: Controller) -> Callable[[], object] | None:

@@ -7,8 +7,8 @@ from typing import Self
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from inferlab.tui.figures import Cursor, Key, Line, Span
 from inferlab.tui.glyphs import safe
+from inferlab.tui.spans import Cursor, Key, Line, Span
 
 
 def spans(line: Line) -> list[Span]:
@@ -18,7 +18,9 @@ def spans(line: Line) -> list[Span]:
 
 def clipped(text: str, width: int) -> str:
     text = safe(text)
-    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…" * (width > 0)
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
 def wrap(line: Line, width: int) -> list[list[Span]]:
@@ -123,6 +125,11 @@ class Canvas:
             self.put_right(self.width - 1, self.height - 1, f" {clipped(footnote, self.width - 4)} ", "dim")
         return self.region(1, 1, self.width - 2, self.height - 2)
 
+    def point_to_rest(self, rows: range = range(0), height: int = 0, columns: range = range(0), width: int = 0) -> None:
+        """Set `more`, given which of a figure's `height` rows and `width` columns are shown."""
+        hidden = {"←": columns.start > 0, "↑": rows.start > 0, "↓": rows.stop < height, "→": columns.stop < width}
+        self.more = "".join(arrow for arrow, there in hidden.items() if there)
+
     def clear(self) -> None:
         for y in range(self.height):
             self.put(0, y, " " * self.width)
@@ -130,6 +137,11 @@ class Canvas:
     def target(self, x: int, y: int, width: int, height: int, what: Hashable) -> None:
         """Say what a click here means."""
         self.targets.append((self._left + x, self._top + y, width, height, what))
+
+    def key_hint(self, x: int, y: int, key: str, shown: str, label: str) -> int:
+        """A key and what it does, on a bar, where a click presses it. Returns the column after it."""
+        self.target(x, y, len(shown) + len(label) + 1, 1, ("key", key))
+        return self.put(self.put(x, y, shown, "bar accent bold"), y, f" {label} ", "bar")
 
     def mark(self, x: int, y: int, width: int, place: Cursor, key: Key | None, role: str = "", height: int = 1) -> str:
         """Make these cells a place for the cursor. Returns `role` with the cursor or the highlight added."""

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from inferlab.core.arrays import Floats
 from inferlab.tui.figures import Chart, Range, Span, number
-from inferlab.tui.widgets import plot
+from inferlab.tui.widgets import plot, upright_bars
 from inferlab.tui.widgets.canvas import Canvas, clipped, wrap
 
 
@@ -81,9 +81,13 @@ def paint(canvas: Canvas, chart: Chart) -> None:
     if height < 1:
         return
     marks = {axis: [rule.at for rule in chart.rules if rule.axis == axis] for axis in "xy"}
-    floor = [0.0] * any(series.kind == "bars" for series in chart.series)
+    half = 0.0 if chart.log_x else upright_bars.spacing(chart.series) / 2
+    for series in chart.series:
+        if series.kind == "bars":
+            marks["x"] += [*np.ravel(series.x) - half, *np.ravel(series.x) + half]
+            marks["y"].append(0.0)
     x_axis = _Axis.around([marks["x"], *(series.x for series in chart.series)], chart.x_range, chart.log_x)
-    y_axis = _Axis.around([marks["y"], floor, *(series.y for series in chart.series)], chart.y_range, chart.log_y)
+    y_axis = _Axis.around([marks["y"], *(series.y for series in chart.series)], chart.y_range, chart.log_y)
 
     y_ticks = {y_axis.cell(at, height): label for at, label in chart.y_ticks or y_axis.ticks(min(height * 2 // 3, 7))}
     y_ticks.pop(None, None)
@@ -142,18 +146,29 @@ def _x_axis(canvas: Canvas, chart: Chart, axis: _Axis, left: int, width: int) ->
 
 
 def _tags(canvas: Canvas, chart: Chart, x_axis: _Axis, y_axis: _Axis, width: int) -> None:
-    """Name each line at its end, on the nearest row where the name covers no other."""
-    taken: set[tuple[int, int]] = set()
+    """Name each line at its end. Names that would cover each other move apart, in the order of their lines."""
+    ends = []
     for index, series in enumerate(chart.series):
         x, y = np.atleast_1d(series.x), np.atleast_1d(series.y)
-        if not (series.tag and len(x)):
-            continue
-        column, level = x_axis.cell(x[-1], width), y_axis.cell(y[-1], canvas.height)
-        if column is None or level is None:
-            continue
-        for row in (canvas.height - 1 - level + shift for shift in (0, -1, 1, -2, 2)):
-            cells = {(row, place) for place in range(column, column + cell_len(series.tag) + 2)}
-            if 0 <= row < canvas.height and taken.isdisjoint(cells):
-                canvas.put(column + 1, row, series.tag, f"{plot.role_of(series, index)} bold")
-                taken |= cells
-                break
+        if series.tag and len(x):
+            column, level = x_axis.cell(x[-1], width), y_axis.cell(y[-1], canvas.height)
+            if column is not None and level is not None:
+                span = range(column, column + cell_len(series.tag) + 2)
+                ends.append((-y[-1], index, canvas.height - 1 - level, span))
+    ends.sort()
+    rows = [row for _, _, row, _ in ends]
+    overlapping = [
+        (above, below)
+        for below in range(len(ends))
+        for above in range(below)
+        if not set(ends[above][3]).isdisjoint(ends[below][3])
+    ]
+    for above, below in overlapping:
+        rows[below] = max(rows[below], rows[above] + 1)
+    rows = [min(row, canvas.height - 1) for row in rows]
+    for above, below in reversed(overlapping):
+        rows[above] = min(rows[above], rows[below] - 1)
+    for (_, index, wanted, span), row in zip(ends, rows, strict=True):
+        if abs(row - wanted) <= 4:
+            series = chart.series[index]
+            canvas.put(span.start + 1, row, series.tag, f"{plot.role_of(series, index)} bold")

@@ -53,8 +53,10 @@ def paint(canvas: Canvas, grid: Grid) -> None:
             role = canvas.mark(x, y, width, (row, column), cell.key, cell.role)
             canvas.put(x, y, text + padding if words else padding + text, role)
         x += width + gap
-    later, earlier = max(widths) < len(grid.columns) - 1, len(widths) > 1 and 1 not in widths
-    canvas.more = "←" * earlier + "↑" * (rows.start > 0) + "↓" * (rows.stop < len(grid.rows)) + "→" * later
+    moving = [column - 1 for column in widths if column] or [0]
+    canvas.point_to_rest(rows, len(grid.rows), range(moving[0], moving[-1] + 1), len(grid.columns) - 1)
+    if len(rows) < len(grid.rows):
+        canvas.more += f" · {len(grid.rows):,} rows"
 
 
 def bar(share: float, width: int, glyphs: str) -> str:
@@ -77,4 +79,4 @@ def paint_bars(canvas: Canvas, bars: Bars) -> None:
         role = canvas.mark(0, y, canvas.width, (row, 0), cell.key)
         x = canvas.put(left + 1, y, cell.shown.rjust(figures), role) + 1
         canvas.put(x, y, bar(abs(cell.value) / high, canvas.width - x, canvas.glyphs), cell.role or "s0")
-    canvas.more = "↑" * (rows.start > 0) + "↓" * (rows.stop < len(bars.labels))
+    canvas.point_to_rest(rows, len(bars.labels))

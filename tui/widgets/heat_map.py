@@ -1,6 +1,7 @@
 """Heat maps. Six shades keep the link quiet: most small changes alter no cell."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from rich.cells import cell_len
@@ -19,6 +20,21 @@ def shade(level: int, glyphs: str) -> tuple[str, str]:
     return (_ASCII if glyphs == "ascii" else _WARM)[level], f"heat{level}" if level else ""
 
 
+def _column_names(canvas: Canvas, names: Sequence[str], columns: range, across: int, downwards: bool) -> None:
+    """Every name, cut to its column. If columns are too narrow for that to be read, some names, whole."""
+    widest = max(map(cell_len, names))
+    every = -(-(widest + 1) // across) if across < 3 and widest > 2 else 1
+    for place, column in enumerate(columns):
+        name, middle = names[column], place * across + across // 2
+        role = "dim" if place % 2 or across > widest or every > 1 else ""
+        role = "bold" if canvas.focused and column == canvas.cursor[1] else role
+        if every == 1:
+            for y, part in enumerate(name.rjust(widest) if downwards else [name[:across]]):
+                canvas.put(place * across + (across - cell_len(part)) // 2, y, part, role)
+        elif (column - len(names) // 2) % every == 0 and (x := middle - cell_len(name) // 2) >= 0:
+            canvas.put(x, 0, name if x + cell_len(name) <= canvas.width else "", role)
+
+
 def paint(canvas: Canvas, figure: HeatMap) -> None:
     values = np.atleast_2d(np.asarray(figure.values, dtype=float))
     if not values.size:
@@ -28,19 +44,16 @@ def paint(canvas: Canvas, figure: HeatMap) -> None:
     left = min(max(map(cell_len, figure.rows), default=-1), 12) + 1
     notes = min(max(map(cell_len, figure.row_notes), default=-1) + 1, canvas.width // 3)
     widest = max(map(cell_len, figure.columns), default=0)
-    across = max(min((canvas.width - left - notes) // values.shape[1], max(widest + 1, 6)), 1)
-    top = min(widest, 2) if across == 1 else min(widest, 1)  # narrow columns get their names downwards
+    tallest = (canvas.height - 2) // len(values)
+    across = max(min((canvas.width - left - notes) // values.shape[1], max(widest + 1, 6, min(2 * tallest, 12))), 1)
+    downwards = across == 1 and widest <= 2  # narrow columns get short names downwards
+    top = widest if downwards else min(widest, 1)
     down = max(min((canvas.height - top - 1) // len(values), across // 2), 1)
     rows = window(canvas.cursor[0], len(values), (canvas.height - top - 1) // down)
     columns = window(canvas.cursor[1], values.shape[1], (canvas.width - left - notes) // across)
 
-    for place, column in enumerate(columns if figure.columns else ()):
-        name = figure.columns[column]
-        role = (
-            "bold" if canvas.focused and column == canvas.cursor[1] else "dim" if place % 2 or across > widest else ""
-        )
-        for y, part in enumerate(name[:top].rjust(top) if across == 1 else [name[:across]]):
-            canvas.put(left + place * across + (across - cell_len(part)) // 2, y, part, role)
+    if figure.columns:
+        _column_names(canvas.region(left, 0, canvas.width, top), figure.columns, columns, across, downwards)
     for line, row in enumerate(rows):
         y = top + line * down
         if figure.rows:
@@ -58,7 +71,7 @@ def paint(canvas: Canvas, figure: HeatMap) -> None:
             for extra in range(down):
                 canvas.put(x, y + extra, character * across, role)
 
-    canvas.more = "↑↓" * (len(rows) < len(values)) + "←→" * (len(columns) < values.shape[1])
+    canvas.point_to_rest(rows, len(values), columns, values.shape[1])
     y = top + len(rows) * down
     x = canvas.put(0, y, number(-high, 2) if (values < 0).any() else "0", "dim")
     for level in range(-LEVELS if (values < 0).any() else 1, LEVELS + 1):

@@ -30,6 +30,6 @@ def strip(images: Sequence[Floats], labels: Sequence[str], high: float, key: Cal
                 x, at = place * pitch + margin + column * across, (row, index * SIDE + column)
                 marked = canvas.mark(x, row, across, at, key_at(*at))
                 canvas.put(x, row, ("+" if marked else character) * across, marked or role)
-        canvas.more = "←" * (shown.start > 0) + "→" * (shown.stop < len(images))
+        canvas.point_to_rest(columns=shown, width=len(images))
 
     return Drawing(paint, (SIDE, SIDE * len(images)), key_at, (20, SIDE))

@@ -9,6 +9,7 @@ import plotext
 
 from inferlab.core.arrays import Floats
 from inferlab.tui.figures import Range, Series, series_role
+from inferlab.tui.widgets import upright_bars
 from inferlab.tui.widgets.canvas import Canvas
 
 _lock = threading.Lock()
@@ -56,10 +57,13 @@ def _thin_points(x: Floats, y: Floats, columns: int, rows: int) -> tuple[Floats,
 
 
 def plot(canvas: Canvas, series: Sequence[Series], x_range: Range, y_range: Range) -> None:
-    """Draw series over the whole canvas, without axes, leaving other cells as they are. Later ones go on top."""
+    """Draw series over the whole canvas, without axes, leaving other cells as they are. Bars go underneath."""
     if not (canvas.width and canvas.height and series):
         return
     series = series[-200:]
+    for index, one in enumerate(series):
+        if one.kind == "bars":
+            upright_bars.paint(canvas, one, role_of(one, index), upright_bars.spacing(series), x_range, y_range)
     with _lock:
         figure = plotext.figure
         plotext.terminal.limit(False, False)
@@ -70,16 +74,13 @@ def plot(canvas: Canvas, series: Sequence[Series], x_range: Range, y_range: Rang
         for axis in "xy":
             figure.ruler(axis).frequency(0).lim(0, 1).alignment(lim="edge")
         for index, one in enumerate(series):
+            if one.kind == "bars":
+                continue
             with np.errstate(all="ignore"):
                 x = (np.asarray(one.x, dtype=float) - x_range[0]) / (x_range[1] - x_range[0])
                 y = (np.asarray(one.y, dtype=float) - y_range[0]) / (y_range[1] - y_range[0])
             x, y = _placed(x, canvas.width), _placed(y, canvas.height)
-            if one.kind == "bars":
-                floor = np.full_like(y, np.clip(-y_range[0] / (y_range[1] - y_range[0]), 1e-4, 1 - 1e-4))
-                shown = np.where(np.abs(y - floor) > 2e-4, y, np.nan)
-                x, y = np.repeat(x, 3), np.column_stack([np.where(np.isnan(shown), shown, floor), shown, y * np.nan])
-                y = y.ravel()
-            elif one.kind == "points":
+            if one.kind == "points":
                 x, y = _thin_points(x, y, 2 * canvas.width, 4 * canvas.height)
             else:
                 x, y = _thin_line(x, y, 2 * canvas.width)

@@ -30,7 +30,7 @@ def paint_text(canvas: Canvas, text: Text) -> None:
             if span.key:
                 role = canvas.mark(x, y, cell_len(span.text), (0, named.index(span.key)), span.key, role)
             x = canvas.put(x, y, span.text, role)
-    canvas.more = "↑" * (first > 0) + "↓" * (first < hidden)
+    canvas.point_to_rest(range(first, first + canvas.height), len(lines))
 
 
 def paint_ribbon(canvas: Canvas, ribbon: Ribbon) -> None:
@@ -41,7 +41,7 @@ def paint_ribbon(canvas: Canvas, ribbon: Ribbon) -> None:
     for index in range(first * width, min((first + canvas.height) * width, ribbon.length)):
         span, (y, x) = ribbon.cell(index), divmod(index - first * width, width)
         canvas.put(x, y, span.text, canvas.mark(x, y, 1, (0, index), span.key, span.role))
-    canvas.more = "↑" * (first > 0) + "↓" * (first + canvas.height < lines)
+    canvas.point_to_rest(range(first, first + canvas.height), lines)
 
 
 def formula(explanation: Explanation, selected: int, width: int, height: int) -> list[list[Span]]:
@@ -62,9 +62,8 @@ def formula(explanation: Explanation, selected: int, width: int, height: int) ->
     filled, tail = wrap(line, width), []
     if explanation.terms:
         term = explanation.terms[selected]
-        tail = [
-            [Span(f"{term.name} = {number(term.value, 6)}", "bold"), Span("  Enter opens it" * bool(term.key), "dim")]
-        ]
+        advice = Span("  Enter opens it" if term.key else "", "dim")
+        tail = [[Span(f"{term.name} = {number(term.value, 6)}", "bold"), advice]]
     at = next((y for y, row in enumerate(filled) if any(span.key == ("term", selected) for span in row)), 0)
     shown = window(at, len(filled), height - len(head) - len(tail))
     return [*head, *(filled[y] for y in shown), *tail][-height:]

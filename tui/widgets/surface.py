@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rich.segment import Segment
 from rich.style import Style
+from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.geometry import Region
 from textual.strip import Strip
@@ -34,10 +35,17 @@ class Surface(Horizontal):
         self.cells: Cells = {}
         self._tiles: list[_Tile] = []
 
+    def compose(self) -> ComposeResult:
+        return self._added(self.app.size.width)
+
     def fit(self, width: int) -> None:
+        if added := self._added(width):
+            self.mount_all(added)
+
+    def _added(self, width: int) -> list[_Tile]:
         added = [_Tile(self, index) for index in range(len(self._tiles), -(-width // TILE_WIDTH))]
         self._tiles += added
-        self.mount_all(added)
+        return added
 
     def show(self, cells: Cells) -> None:
         self.cells.update(cells)
