@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 import numpy as np
 
 from inferlab.core import parallel
-from inferlab.core.errors import InputError, require_whole
+from inferlab.core.errors import InputError, require_memory, require_whole
 
 M = TypeVar("M")
 StopReason = Literal["converged", "max_iterations"]
@@ -45,8 +45,8 @@ class Problem(Protocol[M]):
 class Sized(Protocol[M]):
     """A problem whose models have any number of states or components."""
 
-    def check(self, size: int, restarts: int, /) -> None:
-        """Refuse a size that cannot be fitted."""
+    def memory(self, size: int, /) -> float:
+        """The bytes that one run holds. A size that cannot be fitted is refused."""
 
     def starts(self, size: int, restarts: int, seed: int, /) -> list[M]: ...
 
@@ -119,12 +119,13 @@ def generators(seed: int, restarts: int, *context: int) -> list[np.random.Genera
 def random_starts(problem: Sized[M], name: str, sizes: Iterable[int | None], restarts: int, seed: int) -> list[list[M]]:
     """A group of starts for each size, once all the sizes are known to be good. `name` is what they count."""
     require_whole("restarts", restarts, 1, MAX_RESTARTS)
-    checked = []
+    checked, held = [], 0.0
     for size in sizes:
         if size is None:
             raise InputError(f"say how many {name} to fit with {name}=, or give a model as initial=")
-        problem.check(size, restarts)
+        held += restarts * problem.memory(size)
         checked.append(size)
+    require_memory(held, f"fitting {max(checked, default=0):,} {name}", f"use fewer {name} or restarts")
     return [problem.starts(size, restarts, seed) for size in checked]
 
 

@@ -1,6 +1,7 @@
 """The one error that bad input raises, and the checks that many modules share."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 from numbers import Integral
 
@@ -32,5 +33,9 @@ def require_memory(size: float, purpose: str, remedy: str) -> None:
     import psutil
 
     free = psutil.virtual_memory().available
+    if sys.platform == "linux":  # where ulimit -v is enforced
+        process = psutil.Process()
+        if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            free = min(free, max(limit - process.memory_info().vms, 0))
     if size > free:
         raise InputError(f"{purpose} needs {size / 1e9:,.1f} GB of memory and {free / 1e9:.1f} GB is free; {remedy}")

@@ -13,9 +13,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Bools, Floats, Ints, log
+from inferlab.core.arrays import Bools, Floats, Ints, log, numbers
 from inferlab.core.errors import InputError
 
+_NUMBERS_NEEDED = "the test takes numbers; leave out any other samples"
 _ROUNDING = 1e-12  # a walk on a lattice must be able to land exactly on a threshold
 
 
@@ -35,7 +36,7 @@ class Gaussian:
 
     def log_ratio(self, x: ArrayLike) -> Floats:
         middle = (self.null + self.alternative) / 2
-        return (np.asarray(x, dtype=np.float64) - middle) * (self.alternative - self.null) / self.deviation**2
+        return (numbers(x, _NUMBERS_NEEDED) - middle) * (self.alternative - self.null) / self.deviation**2
 
     def sample(self, truth: int, shape: int | tuple[int, int], random: np.random.Generator) -> Floats:
         return random.normal((self.null, self.alternative)[truth], self.deviation, shape)
@@ -64,7 +65,7 @@ class Bernoulli:
             raise InputError("the two hypotheses are the same, so no test can tell them apart; change one chance")
 
     def log_ratio(self, x: ArrayLike) -> Floats:
-        x = np.asarray(x, dtype=np.float64)
+        x = numbers(x, _NUMBERS_NEEDED)
         if ((x != 0) & (x != 1)).any():
             raise InputError(f"a Bernoulli sample is 0 or 1, not {x[(x != 0) & (x != 1)].flat[0]:g}")
         one, zero = log([self.alternative, 1 - self.alternative]) - log([self.null, 1 - self.null])
@@ -159,7 +160,7 @@ class Test:
 
     def scan(self, log_ratios: ArrayLike) -> Self:
         """Take log-likelihood ratios until there is a decision. If they run out first, there is none."""
-        steps = np.asarray(log_ratios, dtype=np.float64).reshape(1, -1)
+        steps = numbers(log_ratios, _NUMBERS_NEEDED).reshape(1, -1)
         if self.decision is not None or not steps.size:
             return self
         paths, taken, stopped = self.walk(steps, np.array([self.total]))

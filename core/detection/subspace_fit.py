@@ -12,7 +12,7 @@ from inferlab.core import parallel
 from inferlab.core.arrays import Bools, Floats, Ints, frozen
 from inferlab.core.detection import limits
 from inferlab.core.detection.subspace import FALSE_ALARM_RATE, Detector, Reference, statistics
-from inferlab.core.errors import InputError, require_memory, unknown
+from inferlab.core.errors import InputError, unknown
 from inferlab.core.latent import pca
 from inferlab.core.latent.pca import PCA
 
@@ -31,12 +31,15 @@ def _noise(x: Floats, deviations: Floats) -> Floats:
     The correlations are shrunk, so that a copied column has some noise, and so do all columns when rows are few.
     A column that often spikes gets more, or its spikes would set the limit and hide faults in all the others.
     """
-    require_memory(32.0 * x.shape[1] ** 2, f"relating {x.shape[1]:,} columns", "use --scaling standard")
-    z = (x - x.mean(axis=0)) / deviations
-    ridge = max(0.01, (x.shape[1] / len(x)) ** 3)
-    precision = np.linalg.inv((z.T @ z / (len(x) - 1) + ridge * np.eye(x.shape[1])) / (1 + ridge))
-    variances, rank = 1 / np.diag(precision), max(len(x) // 1000, 2)  # a lone spike is no habit
-    spikes = np.partition(np.abs(z @ precision * variances), -rank, axis=0)[-rank]
+    (rows, columns), z = x.shape, (x - x.mean(axis=0)) / deviations
+    ridge = max(0.01, (columns / rows) ** 3)
+    if rows > columns:
+        pulls = z @ np.linalg.inv(z.T @ z / (rows - 1) + ridge * np.eye(columns))
+    else:  # the same, through the smaller matrix
+        pulls = np.linalg.inv(z @ z.T / (rows - 1) + ridge * np.eye(rows)) @ z
+    precisions = (1 - np.einsum("nd,nd->d", z, pulls) / (rows - 1)) / ridge  # the diagonal of that inverse
+    variances, rank = 1 / (precisions * (1 + ridge)), max(rows // 1000, 2)  # a lone spike is no habit
+    spikes = np.partition(np.abs(pulls), -rank, axis=0)[-rank] / precisions
     noise = np.sqrt(variances)
     return np.asarray(deviations * (noise + np.maximum(spikes - _SPIKE * noise, 0) / 2))
 

@@ -36,6 +36,11 @@ class Emission(ABC):
     @abstractmethod
     def parameter_count(self) -> int: ...
 
+    @property
+    def cells(self) -> int:
+        """How many numbers are held for each state."""
+        return self.parameter_count // self.states + 1
+
     @abstractmethod
     def encode(self, observations: Any) -> Array:
         """One sequence as the user gave it, checked and turned into an array with one entry a step."""

@@ -100,6 +100,8 @@ class Gaussian(Emission):
         for state, matrix in enumerate(self.covariances):
             if (variances := np.diag(matrix)).min() < 1e-290:
                 raise InputError(f"state {state} has a variance of {variances.min():g}; variances must be above 0")
+            if self._diagonal:
+                continue
             correlation = matrix / outer(np.sqrt(variances))
             if np.abs(correlation - correlation.T).max() > 1e-6 or np.linalg.eigvalsh(correlation)[0] < 1e-15:
                 raise InputError(f"the covariance of state {state} must be symmetric and positive definite")
@@ -154,7 +156,8 @@ class Gaussian(Emission):
             return self
         ready = self.bounded(data)
         assert ready.floor is not None
-        room = np.linalg.eigvalsh(self.covariances / outer(np.sqrt(ready.floor))).min()
+        relative = self.covariances / outer(np.sqrt(ready.floor))
+        room = (diagonals(relative) if self._diagonal else np.linalg.eigvalsh(relative)).min()
         return self._with(scale=ready.scale, floor=frozen(ready.floor * np.clip(room, 1e-12, 1)))
 
     def scattered(self, data: Array, states: int, generator: np.random.Generator) -> Self:
@@ -200,6 +203,10 @@ class Gaussian(Emission):
         states, width, triangle = self.states, self.width, self.width * (self.width + 1) // 2
         spreads = {"full": states * triangle, "diagonal": states * width, "tied": triangle, "spherical": states}
         return states * width + spreads[self.covariance]
+
+    @property
+    def cells(self) -> int:
+        return self.width * (self.width + 1)  # a whole matrix, whatever its form
 
     @cached_property
     def normals(self) -> Normals:

@@ -172,16 +172,16 @@ class Clustering:
     def log_prior(self, model: Mixture) -> float:
         return log_dirichlet(model.weights, self.pseudocount) + model.emission.log_prior()
 
-    def check(self, components: int, restarts: int) -> None:
+    def memory(self, components: int) -> float:
         require_whole("components", components, 1, MAX_COMPONENTS)
         if components > self.observations:
             raise InputError(f"{components} components need as many rows, and there are {self.observations}; use fewer")
-        cells = int(components) * (4 * self.observations + 4 * int(restarts) * self.pooled.width**2)
-        require_memory(8 * cells, f"fitting {components} components", "use fewer components or restarts")
+        require_memory(32.0 * self.observations * components, f"fitting {components} components", "use fewer")
+        return 48.0 * components * self.pooled.cells
 
     def starts(self, components: int, restarts: int, seed: int) -> list[Mixture]:
         """Random models to start from. One component has one optimum, and needs no restarts."""
-        self.check(components, restarts)
+        require_memory(restarts * self.memory(components), f"fitting {components} components", "use fewer")
         generators = em.generators(seed, restarts, components)[: 1 if components == 1 else None]
         weights = np.full(components, 1 / components)
         return [Mixture(weights, self.pooled.scattered(self.data, components, generator)) for generator in generators]
@@ -203,7 +203,7 @@ class Clustering:
         others[collapsed] = 0
         usual = np.average(covariances, axis=0, weights=others) if others.any() else self.pooled.covariances[0]
         covariances[collapsed] = usual
-        widened = Mixture(model.weights, Gaussian(model.means, covariances))
+        widened = Mixture(model.weights, Gaussian(model.means, covariances, model.emission.covariance))
         return max(model.log_likelihood(self.data) - widened.log_likelihood(self.data), 0.0)
 
     def summarise(self, restarts: Sequence[em.Step[Mixture]], sort: bool = True) -> Fit:

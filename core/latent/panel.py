@@ -56,6 +56,7 @@ class Panel:
                 f"there are {len(items)} items, {len(reviewers)} reviewers and scores of shape {values.shape}; give "
                 "one of each for every review"
             )
+        items, reviewers = list(items), list(reviewers)  # a data frame's column is not indexed by position
         if (huge := np.abs(values) > 1e50).any():
             raise InputError(f"{items[int(huge.argmax())]} has a score of {values[huge][0]:g}; correct or remove it")
         given = np.flatnonzero(~np.isnan(values)).tolist()

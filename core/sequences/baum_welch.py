@@ -52,15 +52,13 @@ class BaumWelch:
             emission = emission.refit(self.data, statistics.weights, self.pseudocount)
         return unchecked(HMM, start=start, transition=transition, emission=emission, state_names=model.state_names)
 
-    def check(self, states: int, restarts: int) -> None:
+    def memory(self, states: int) -> float:
         require_whole("states", states, 1, MAX_STATES)
-        require_memory(
-            96 * int(restarts) * int(states) ** 2, f"fitting {states} states", "use fewer states or restarts"
-        )
+        return 48.0 * states * (2 * states + self.pooled.cells)
 
     def starts(self, states: int, restarts: int, seed: int) -> list[HMM]:
         """Random models to start from. One state has one optimum, and needs no restarts."""
-        self.check(states, restarts)
+        require_memory(restarts * self.memory(states), f"fitting {states} states", "use fewer states or restarts")
         starts = []
         for generator in em.generators(seed, restarts, states)[: 1 if states == 1 else None]:
             transition = generator.dirichlet(np.full(states, 2.0), size=states)

@@ -7,7 +7,7 @@ from support import validation
 
 from inferlab.core.detection import limits, traffic
 from inferlab.core.detection.subspace import Detector
-from inferlab.core.detection.subspace_fit import fit
+from inferlab.core.detection.subspace_fit import fit, ordinary
 from inferlab.core.errors import InputError
 from inferlab.core.io import plant
 from inferlab.core.latent import pca
@@ -175,6 +175,15 @@ def test_gross_anomalies_in_training_do_not_hide_later_ones():
     assert fit(dirty).score(test).alarm.mean() > 0.95
     assert fit(dirty, robust=False).score(test).alarm.mean() < 0.05
     assert fit(dirty, robust=False, trim=0.02).set_aside == tuple(range(100, 110))
+
+
+@pytest.mark.parametrize("shape", [(60, 8), (20, 50)])
+def test_noise_is_each_columns_spread_given_the_others(shape):
+    x = np.random.default_rng(0).uniform(size=shape).cumsum(axis=1)
+    ridge = max(0.01, (shape[1] / shape[0]) ** 3)
+    shrunk = (np.corrcoef(x.T) + ridge * np.eye(shape[1])) / (1 + ridge)
+    expected = x.std(axis=0, ddof=1) / np.sqrt(np.diag(np.linalg.inv(shrunk)))
+    assert ordinary(x, scaling="noise").scale == pytest.approx(expected)
 
 
 def test_more_columns_than_rows_one_column_and_extreme_rows():
