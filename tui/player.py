@@ -160,7 +160,13 @@ class Player:
             raise _Stopped
         now = time.monotonic()
         if now >= self._next_frame and now - (self.busy_since or now) > 0.3:
-            self._send(frame.notice(*self.size, self.glyphs, Span(message, "accent")), math.inf)
+            if self.control and self.size == (self.canvas.width, self.canvas.height):
+                canvas = self.canvas.copied()
+                frame.banner(canvas, Span(message, "accent"))
+            else:
+                canvas = frame.notice(*self.size, self.glyphs, Span(message, "accent"))
+            self._send(canvas, math.inf)
+            self._stale = True
 
 
 def _nothing(control: Controller) -> None:

@@ -19,6 +19,7 @@ from inferlab.core.io import bundled
 from inferlab.tui import labs
 
 INFERLAB = str(Path(sys.executable).with_name("inferlab"))
+COLD = os.environ.get("COLD") != "0"
 COMMANDS = [
     "fit hmm text.txt --states 5 --restarts 1 --max-iterations 50 --save letters.json --overwrite",
     "score letters.json text.txt",
@@ -35,6 +36,17 @@ COMMANDS = [
     "unmix table.csv --columns a,b,c,d",
     "calibrate scores.csv",
 ]
+SMALL_ONLY = ["query alarm --given HRBP=HIGH", "labs", "exercise list", "--help"]
+LAB_FILES = dict.fromkeys(("hmm", "denoise", "direction", "markov"), "text.txt") | {"reviewers": "scores.csv"}
+LAB_FILES |= dict.fromkeys(("regimes", "cusum", "anomaly", "mixture", "pca", "ica"), "table.csv")
+
+# A child's peak memory starts at its parent's, so the parent must be small.
+MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def write_inputs(folder, rows):
@@ -68,46 +80,48 @@ def empty_caches(folder):
 
 def timed(line, folder, **variables):
     """Seconds, and the peak memory in MB."""
-    began, silent = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen(
-        [INFERLAB, *shlex.split(line)], cwd=folder, env=os.environ | variables, stdout=silent, stderr=silent
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, line
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", MEASURE, INFERLAB, *shlex.split(line)]
+    seconds, memory = subprocess.check_output(command, cwd=folder, env=os.environ | variables).split()
+    return float(seconds), float(memory)
 
 
-def first_picture(name, **variables):
-    with Terminal([INFERLAB, "open", name], **variables) as terminal:
+def first_picture(name, *arguments, **variables):
+    with Terminal([INFERLAB, "open", name, *arguments], **variables) as terminal:
         terminal.read(120, until="1 " + labs.load(name).views[0].name)
         return time.perf_counter() - terminal.began
 
 
+def command_row(line, small, large):
+    title = " ".join(line.split()[: 2 if line.startswith(("fit", "watch", "exercise")) else 1])
+    title = f"`{title}` on a table" if "hmm table" in line else f"`{title}`"
+    brief = line.format(characters=10_000)
+    notes = [f"cold {timed(brief, small, **empty_caches(small))[0]:.1f} s"] if COLD else []
+    seconds = min(timed(brief, small)[0] for _ in range(3))
+    if line in COMMANDS:
+        notes.append("large {:.1f} s and {:.0f} MB".format(*timed(line.format(characters=10**6), large)))
+    return Row(f"{title} ({'; '.join(notes)})", "", seconds, None, None)
+
+
+def lab_row(name, small, large):
+    labs.load(name)
+    notes = [f"cold {first_picture(name, **empty_caches(small)):.1f} s"] if COLD else []
+    seconds = min(first_picture(name) for _ in range(2))
+    for size, folder in (("small", small), ("large", large)) if name in LAB_FILES else ():
+        arguments = [folder / LAB_FILES[name], *(["--set", "column=a"] if name == "cusum" else [])]
+        notes.append(f"{size} {min(first_picture(name, *arguments) for _ in range(2)):.1f} s")
+    return Row(f"First picture of `{name}` ({'; '.join(notes)})", "", seconds, None, None)
+
+
 def rows():
-    cold, total = os.environ.get("COLD") != "0", 0
     with tempfile.TemporaryDirectory() as name:
         small, large = Path(name, "small"), Path(name, "large")
         for folder, size in ((small, 1_000), (large, 100_000)):
             folder.mkdir()
             write_inputs(folder, size)
-        for line in [*COMMANDS, "query alarm --given HRBP=HIGH"]:
-            title = " ".join(line.split()[: 2 if line.startswith(("fit", "watch")) else 1]) + " (table)" * (
-                "hmm table" in line
-            )
-            first = timed(line.format(characters=10_000), small, **(empty_caches(name) if cold else {}))[0]
-            seconds = min(timed(line.format(characters=10_000), small)[0] for _ in range(2))
-            notes = [f"cold {first:.1f} s"] * cold
-            if not line.startswith("query"):
-                notes.append("large {:.1f} s and {:.0f} MB".format(*timed(line.format(characters=10**6), large)))
-            yield Row(f"`{title}` ({'; '.join(notes)})", "", seconds, None, None)
+        yield from (command_row(line, small, large) for line in [*COMMANDS, *SMALL_ONLY])
+        yield from (lab_row(lab.name, small, large) for lab in labs.REGISTRY)
+        total = 0
         for lab in labs.REGISTRY:
-            labs.load(lab.name)
-            note = f" (cold {first_picture(lab.name, **empty_caches(name)):.1f} s)" if cold else ""
-            yield Row(
-                f"First picture of `{lab.name}`{note}", "", min(first_picture(lab.name) for _ in range(2)), None, None
-            )
-        for lab in labs.REGISTRY:
-            total += (seconds := timed(f"report {lab.name}", small)[0])
+            total += (seconds := min(timed(f"report {lab.name}", small)[0] for _ in range(2)))
             yield Row(f"`report {lab.name}`", "", seconds, None, 30)
         yield Row("All twenty reports", "", total, None, 180)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import threading
 from itertools import takewhile
 from pathlib import Path
 
@@ -158,6 +159,22 @@ async def test_a_failure_in_a_computation_is_a_message(monkeypatch):
         monkeypatch.setattr(messages.Messages, "advance", lambda *_: 1 / 0)
         assert "ZeroDivisionError" in await app.press("n")
         assert "Backward messages" in await app.press("2")
+
+
+async def test_progress_shows_over_the_lab_and_then_goes():
+    release = threading.Event()
+
+    def slow(control):
+        while not release.wait(0.02):
+            control.session.progress("Halfway there")
+
+    async with running("messages") as app:
+        app.app.screen.player.submit(slow)
+        try:
+            assert "Forward messages" in await app.until("Halfway there")
+        finally:
+            release.set()
+        assert "Halfway there" not in await app.settle()
 
 
 def test_export_writes_a_new_folder_with_a_command_that_comes_back(cli, monkeypatch):

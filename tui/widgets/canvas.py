@@ -70,6 +70,12 @@ class Canvas:
         window.width, window.height = max(min(width, self.width - x), 0), max(min(height, self.height - y), 0)
         return window
 
+    def copied(self) -> Self:
+        """One with cells of its own."""
+        twin = copy.copy(self)
+        twin.characters, twin.roles = [row.copy() for row in self.characters], [row.copy() for row in self.roles]
+        return twin
+
     def put(self, x: int, y: int, text: str, role: str = "") -> int:
         """Write text, clipped and made safe. Returns the column after it."""
         text = safe(text)
