@@ -88,7 +88,7 @@ def test_constant_and_rising_columns(cli, tmp_path):
         write(tmp_path / name, part, [*NAMES, "version", "uptime"]) for name, part in (("a", x[:400]), ("b", x[400:]))
     )
     result = cli("watch", "pca", later, "--train", train, "--json")
-    assert "any other value is an alarm: version" in result.err and "unusual: uptime" in result.err
+    assert "any other value is an alarm: version" in result.err and "--columns: uptime" in result.err
     assert len(alarms(result)) <= 3
     assert [(one["row"], one["columns"][0]["column"]) for one in alarms(result) if one["kind"] == "constant"] == [
         (21, "version")
@@ -100,7 +100,7 @@ def test_a_column_that_was_hardly_recorded_is_left_out(cli, tmp_path):
     x[1:400, 4] = np.nan
     train, later = (write(tmp_path / name, part, [*NAMES, "new"]) for name, part in (("a", x[:400]), ("b", x[400:])))
     result = cli("watch", "pca", later, "--train", train, "--json")
-    assert "too few values to learn from: new" in result.err and len(alarms(result)) <= 2
+    assert "too few values to learn from, unless named in --columns: new" in result.err and len(alarms(result)) <= 2
 
 
 def test_a_saved_model_watches_scores_and_decodes(cli, tmp_path, train, faulty):
