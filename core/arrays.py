@@ -31,7 +31,7 @@ def numbers(values: Any, complaint: str, order: Literal["C", "F"] | None = None)
         if np.iscomplexobj(values):
             raise TypeError
         if type(values) is not np.ndarray and np.ma.isMaskedArray(values):  # the first test spares importing np.ma
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         return np.asarray(values, dtype=np.float64, order=order)
     except (TypeError, ValueError, OverflowError):
         raise InputError(complaint) from None

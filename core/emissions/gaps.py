@@ -68,7 +68,7 @@ def moments(normals: Normals, data: Floats, weights: Floats) -> Moments:
         for state, (mean, precision) in enumerate(zip(normals.means, diagonals(normals.precisions), strict=True)):
             deviations = np.where(missing, 0.0, data - mean)
             sums[state] = weights[state] @ deviations
-            np.fill_diagonal(squares[state], weights[state] @ (deviations**2 + missing / precision))
+            squares[state, :, 0] = weights[state] @ (deviations**2 + missing / precision)
     else:
         for filled in _completions(normals, data):
             weight, places = weights[filled.state, filled.rows], filled.places

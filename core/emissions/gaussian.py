@@ -19,6 +19,7 @@ from inferlab.core.io.wording import listed
 
 COVARIANCES = ("full", "diagonal", "tied", "spherical")
 LARGEST = 1e100
+_DIAGONAL = ("diagonal", "spherical")
 _EMPTY = 1e-10  # a state with less weight than this keeps its parameters
 
 
@@ -48,20 +49,25 @@ def _shape(covariance: str) -> str:
     return covariance
 
 
+def _require_room(states: int, width: int, diagonal: bool) -> None:
+    size = 64.0 * states * width * (1 if diagonal else width)
+    require_memory(size, f"a covariance matrix over {width:,} columns", "use a diagonal one, or transpose the data")
+
+
 @dataclass(frozen=True, eq=False, init=False)
 class Gaussian(Emission):
     """State k emits N(means[k], covariances[k]). Missing coordinates (NaN) are marginalised.
 
     `means` is (K, D), or (K,) for one column. `covariances` is given as (K, D, D), as (K, D) variances, or as (K,)
-    variances that all columns share, and is kept as (K, D, D). `covariance` is the form that training keeps to: one of
-    COVARIANCES, by default the form given.
+    variances that all columns share, and reads back as (K, D, D). `covariance` is the form that training keeps to:
+    one of COVARIANCES, by default the form given.
     """
 
     kind = "gaussian"
     vectors = True
 
     means: Floats
-    covariances: Floats
+    spreads: Floats  # the covariances as a stack, which is (K, D, 1) if their form is diagonal or spherical
     covariance: str
     columns: tuple[str, ...] | None
     scale: Scale | None = None  # these three come from the training data; see `bounded`
@@ -88,24 +94,30 @@ class Gaussian(Emission):
         if not (np.abs(centres).max() <= LARGEST and np.isfinite(spreads).all()):
             raise InputError("means and covariances must be finite")
         covariance = _shape(covariance or forms[spreads.shape])
+        diagonal = covariance in _DIAGONAL
+        _require_room(states, width, diagonal)
         if spreads.ndim < 3:
-            spreads = frozen(matrices(np.broadcast_to(spreads.reshape(states, -1), centres.shape)))
+            spreads = matrices(np.broadcast_to(spreads.reshape(states, -1), centres.shape), diagonal)
+        elif diagonal:
+            if np.count_nonzero(spreads) > np.count_nonzero(diagonals(spreads)):
+                raise InputError(f"the covariances are not {covariance}; say that they are full")
+            spreads = matrices(diagonals(spreads), diagonal)
         names = None if columns is None else tuple(map(str, columns))
         if names is not None and len(names) != width:
             raise InputError(f"the means have {width} columns, but {len(names)} are named")
-        self.__dict__.update(means=centres, covariances=spreads, covariance=covariance, columns=names)
+        self.__dict__.update(means=centres, spreads=frozen(spreads), covariance=covariance, columns=names)
         self._check()
 
     def _check(self) -> None:
-        for state, matrix in enumerate(self.covariances):
-            if (variances := np.diag(matrix)).min() < 1e-290:
+        for state, matrix in enumerate(self.spreads):
+            if (variances := diagonals(matrix)).min() < 1e-290:
                 raise InputError(f"state {state} has a variance of {variances.min():g}; variances must be above 0")
             if self._diagonal:
                 continue
             correlation = matrix / outer(np.sqrt(variances))
             if np.abs(correlation - correlation.T).max() > 1e-6 or np.linalg.eigvalsh(correlation)[0] < 1e-15:
                 raise InputError(f"the covariance of state {state} must be symmetric and positive definite")
-        if not np.allclose(self._shaped(self.covariances, np.ones(self.states)), self.covariances, rtol=1e-6, atol=0):
+        if not np.allclose(self._shaped(self.spreads, np.ones(self.states)), self.spreads, rtol=1e-6, atol=0):
             raise InputError(f"the covariances are not {self.covariance}; say that they are full")
 
     @classmethod
@@ -117,7 +129,6 @@ class Gaussian(Emission):
         if not len(data):
             raise InputError("there is nothing to fit: give at least one row")
         width = data.shape[1]
-        require_memory(64 * width**2, f"a Gaussian over {width:,} columns", "use fewer, or transpose the data")
         blank = cls(np.zeros((1, width)), np.ones(1), covariance, columns).bounded(data, **options)
         assert blank.scale is not None
         missing = np.isnan(data)
@@ -148,7 +159,7 @@ class Gaussian(Emission):
         least = scale.floor(floor, min_variance)
         least = np.full_like(least, least.min()) if self.covariance == "spherical" else least
         ready = self._with(scale=scale, floor=frozen(least), prior=Prior(prior, scale) if prior else None)
-        return ready._with(covariances=ready._floored(self.covariances))
+        return ready._with(spreads=ready._floored(self.spreads))
 
     def adapted(self, data: Floats) -> Self:
         """With the default floor for `data` if it has none, lowered until these covariances are within it."""
@@ -156,19 +167,32 @@ class Gaussian(Emission):
             return self
         ready = self.bounded(data)
         assert ready.floor is not None
-        relative = self.covariances / outer(np.sqrt(ready.floor))
+        relative = self.spreads / outer(np.sqrt(ready.floor), self._diagonal)
         room = (diagonals(relative) if self._diagonal else np.linalg.eigvalsh(relative)).min()
         return self._with(scale=ready.scale, floor=frozen(ready.floor * np.clip(room, 1e-12, 1)))
 
     def scattered(self, data: Array, states: int, generator: np.random.Generator) -> Self:
         """Means from k-means, each with the covariance that the clusters have on average."""
-        require_memory(96 * states * self.width**2, f"{states} Gaussians", "use fewer states or columns")
+        require_memory(96 * states * self.cells, f"{states} Gaussians", "use fewer states or columns")
         seen = data[~np.isnan(data).all(axis=1)] if np.isnan(data).any() else data
         rows, labels = clusters(seen, self.scale or Scale.of(seen, self.names), states, generator)
         members = (labels == np.arange(states)[:, None]).astype(np.float64)
         start = self.select(np.zeros(states, dtype=np.intp)).adapted(data)._step(rows, members)
-        shared = np.average(start.covariances, axis=0, weights=members.sum(axis=1))
-        return start._with(covariances=frozen(np.broadcast_to(shared, start.covariances.shape)))
+        shared = np.average(start.spreads, axis=0, weights=members.sum(axis=1))
+        return start._with(spreads=frozen(np.broadcast_to(shared, start.spreads.shape)))
+
+    def merged(self, weights: Floats) -> Self:
+        """The one Gaussian with the mean and covariance of this mix of the states. It is diagonal if they are."""
+        mean = weights @ self.means
+        spread = np.average(self.spreads + outer(self.means - mean, self._diagonal), axis=0, weights=weights)[None]
+        least = self.variances.min(axis=0) * 1e-9
+        return type(self)([mean], diagonals(spread) if self._diagonal else raised(spread, least))
+
+    def with_spread(self, states: Ints, spread: Floats) -> Self:
+        """With these states' covariance replaced by one of the same form, laid out as in `spreads`."""
+        spreads = self.spreads.copy()
+        spreads[states] = spread
+        return self._with(spreads=frozen(spreads))
 
     def loosened(self, generator: np.random.Generator) -> Self:
         """With each mean moved to a random point well inside its own Gaussian: a start that knows nothing."""
@@ -187,10 +211,18 @@ class Gaussian(Emission):
     def names(self) -> tuple[str, ...]:
         return self.columns or tuple(f"column {column + 1}" for column in range(self.width))
 
+    @cached_property
+    def covariances(self) -> Floats:
+        """(K, D, D), whatever their form."""
+        if not self._diagonal:
+            return self.spreads
+        _require_room(self.states, self.width, diagonal=False)
+        return frozen(matrices(self.variances))
+
     @property
     def variances(self) -> Floats:
         """(K, D) the diagonals of the covariances."""
-        return diagonals(self.covariances)
+        return diagonals(self.spreads)
 
     @property
     def rounded_means(self) -> Floats:
@@ -206,11 +238,11 @@ class Gaussian(Emission):
 
     @property
     def cells(self) -> int:
-        return self.width * (self.width + 1)  # a whole matrix, whatever its form
+        return self.width + self.spreads.size // self.states
 
     @cached_property
     def normals(self) -> Normals:
-        return Normals.of(self.means, self.covariances, self._diagonal)
+        return Normals.of(self.means, self.spreads)
 
     def encode(self, observations: Any) -> Array:
         data = rows_of(observations)
@@ -263,7 +295,7 @@ class Gaussian(Emission):
             return np.zeros(self.means.shape, dtype=np.bool_)
         if self._diagonal:
             return self.variances <= self.floor * (1 + 1e-6)
-        values, vectors = np.linalg.eigh(self.covariances / outer(np.sqrt(self.floor)))
+        values, vectors = np.linalg.eigh(self.spreads / outer(np.sqrt(self.floor)))
         return np.asarray((vectors**2 * (values <= 1.001)[:, None, :]).sum(axis=2) > 0.2 / self.width)
 
     def notes(self, noun: str = "state") -> list[str]:
@@ -281,20 +313,22 @@ class Gaussian(Emission):
     def sample(self, states: Ints, generator: np.random.Generator) -> Array:
         require_memory(32 * len(states) * self.width, f"a sample of {len(states):,} rows", "ask for fewer")
         rows = generator.standard_normal((len(states), self.width))
-        for state, factor in enumerate(np.linalg.cholesky(self.covariances)):
+        if self._diagonal:
+            return np.asarray(self.means[states] + rows * np.sqrt(self.variances)[states])
+        for state, factor in enumerate(np.linalg.cholesky(self.spreads)):
             here = states == state
             rows[here] = self.means[state] + rows[here] @ factor.T
         return rows
 
     def select(self, states: Ints) -> Self:
-        return self._with(means=frozen(self.means[states]), covariances=frozen(self.covariances[states]))
+        return self._with(means=frozen(self.means[states]), spreads=frozen(self.spreads[states]))
 
     def to_json(self) -> dict[str, Any]:
         return {
             **({"columns": list(self.columns)} if self.columns else {}),
             "covariance": self.covariance,
             "means": self.means.tolist(),
-            "covariances": (self.variances if self._diagonal else self.covariances).tolist(),
+            "covariances": (self.variances if self._diagonal else self.spreads).tolist(),
         }
 
     @classmethod
@@ -303,7 +337,7 @@ class Gaussian(Emission):
 
     @property
     def _diagonal(self) -> bool:
-        return self.covariance in ("diagonal", "spherical")
+        return self.covariance in _DIAGONAL
 
     def _with(self, **changes: Any) -> Self:
         return unchecked(type(self), **{name: getattr(self, name) for name in self.__dataclass_fields__} | changes)
@@ -322,17 +356,15 @@ class Gaussian(Emission):
     def _from(self, found: Moments) -> Self:
         found = self.prior.added(found) if self.prior else found
         used = found.counts > _EMPTY
-        means, covariances = self.means.copy(), self.covariances.copy()
+        means, covariances = self.means.copy(), self.spreads.copy()
         means[used], covariances[used] = found.means[used], found.scatter[used] / found.counts[used, None, None]
-        return self._with(means=frozen(means), covariances=self._floored(self._shaped(covariances, found.counts)))
+        return self._with(means=frozen(means), spreads=self._floored(self._shaped(covariances, found.counts)))
 
     def _shaped(self, covariances: Floats, counts: Floats) -> Floats:
         """The likeliest covariances of this emission's form."""
         match self.covariance:
-            case "diagonal":
-                return matrices(diagonals(covariances))
             case "spherical":
-                return np.asarray(diagonals(covariances).mean(axis=1)[:, None, None] * np.eye(self.width))
+                return np.broadcast_to(covariances.mean(axis=1, keepdims=True), covariances.shape)
             case "tied":
                 return np.broadcast_to(np.average(covariances, axis=0, weights=counts), covariances.shape)
         return covariances
@@ -340,7 +372,7 @@ class Gaussian(Emission):
     def _floored(self, covariances: Floats) -> Floats:
         assert self.floor is not None
         if self._diagonal:
-            return frozen(matrices(np.maximum(diagonals(covariances), self.floor)))
+            return frozen(np.maximum(covariances, self.floor[:, None]))
         return frozen(raised(covariances, self.floor))
 
 

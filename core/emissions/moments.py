@@ -4,7 +4,8 @@ Put a 1 before a centred row, and call that z. A log-density is linear in the pr
 only their weighted sums. So each is one pass for all states, over blocks of rows that stay in the cache. Expanding the
 square loses digits when a state is tight and far from the centre; such a state is redone about its own mean.
 
-Shapes: T rows, D columns, K states. Results have the states along their first axis.
+Shapes: T rows, D columns, K states. Results have the states along their first axis. A stack of matrices is (K, D, D),
+or (K, D, 1) if they are diagonal, so that thousands of columns cost no more than their variances.
 """
 
 import math
@@ -33,19 +34,27 @@ class Normals:
     means: Floats
     precisions: Floats
     log_determinants: Floats  # of the covariances
-    diagonal: bool
 
     @classmethod
-    def of(cls, means: Floats, covariances: Floats, diagonal: bool) -> Self:
+    def of(cls, means: Floats, covariances: Floats) -> Self:
         """Raises LinAlgError unless every covariance is positive definite."""
         variances = diagonals(covariances)
         logs = np.log(variances).sum(axis=1)
-        if diagonal:
-            return cls(means, matrices(1 / variances), logs, diagonal)
+        if is_diagonal(covariances):
+            return cls(means, 1 / covariances, logs)
         units = outer(np.sqrt(variances))  # factor the correlations, so that the columns' units cannot matter
         factors = np.linalg.cholesky(covariances / units).astype(np.float64, copy=False)
         whitening = np.linalg.inv(factors)
-        return cls(means, whitening.mT @ whitening / units, logs + 2 * np.log(diagonals(factors)).sum(axis=1), diagonal)
+        return cls(means, whitening.mT @ whitening / units, logs + 2 * np.log(diagonals(factors)).sum(axis=1))
+
+    @property
+    def diagonal(self) -> bool:
+        return is_diagonal(self.precisions)
+
+    def pulls(self, gaps: Floats, states: int | slice = slice(None)) -> Floats:
+        """gaps @ precision, for (N, D) gaps from one state's mean or (K, N, D) from every state's."""
+        precisions = self.precisions[states]
+        return gaps * precisions.mT if self.diagonal else gaps @ precisions
 
     @property
     def peaks(self) -> Floats:
@@ -55,7 +64,7 @@ class Normals:
 
 @dataclass(frozen=True)
 class Moments:
-    """Each state's total weight (K,), weighted mean (K, D), and weighted sum of squares about it (K, D, D)."""
+    """Each state's total weight (K,), weighted mean (K, D), and a stack of weighted sums of squares about it."""
 
     counts: Floats
     means: Floats
@@ -64,27 +73,31 @@ class Moments:
     @classmethod
     def about(cls, centres: Floats, counts: Floats, sums: Floats, squares: Floats) -> Self:
         shifts = sums / np.maximum(counts, 1e-300)[:, None]
-        return cls(counts, centres + shifts, squares - counts[:, None, None] * outer(shifts))
+        return cls(counts, centres + shifts, squares - counts[:, None, None] * outer(shifts, is_diagonal(squares)))
 
     def joined(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
         counts, gap = self.counts + other.counts, other.means - self.means
         share = other.counts / np.maximum(counts, 1e-300)
-        between = (self.counts * share)[:, None, None] * outer(gap)
+        between = (self.counts * share)[:, None, None] * outer(gap, is_diagonal(self.scatter))
         return Moments(counts, self.means + share[:, None] * gap, self.scatter + other.scatter + between)
 
 
+def is_diagonal(stack: Floats) -> bool:
+    return bool(stack.shape[-1] == 1)
+
+
 def diagonals(stack: Floats) -> Floats:
-    return np.diagonal(stack, axis1=-2, axis2=-1)
+    return stack[..., 0] if is_diagonal(stack) else np.diagonal(stack, axis1=-2, axis2=-1)
 
 
-def matrices(entries: Floats) -> Floats:
-    """Diagonal matrices, one from each row."""
-    return entries[..., None] * np.eye(entries.shape[-1])
+def matrices(entries: Floats, diagonal: bool = False) -> Floats:
+    """A stack with each row along a diagonal."""
+    return entries[..., None] if diagonal else entries[..., None] * np.eye(entries.shape[-1])
 
 
-def outer(rows: Floats) -> Floats:
-    return rows[..., :, None] * rows[..., None, :]
+def outer(rows: Floats, diagonal: bool = False) -> Floats:
+    return rows[..., None] ** 2 if diagonal else rows[..., :, None] * rows[..., None, :]
 
 
 @cache
@@ -114,11 +127,11 @@ def _middle(means: Floats) -> Floats:
 def _coefficients(normals: Normals, centre: Floats) -> Floats:
     """(K, products) such that coefficients @ products is the log-density."""
     offsets, (first, second) = normals.means - centre, _pairs(len(centre), normals.diagonal)
-    linear = (normals.precisions @ offsets[:, :, None])[:, :, 0]
-    form = np.empty((len(offsets), 1 + len(centre), 1 + len(centre)))
-    form[:, 0, 0], form[:, 0, 1:] = normals.peaks - (linear * offsets).sum(axis=1) / 2, linear
-    form[:, 1:, 1:] = normals.precisions * (np.eye(len(centre)) / 2 - 1)
-    return np.ascontiguousarray(form[:, first, second])
+    linear = normals.pulls(offsets[:, None])[:, 0]
+    row, column = first[1 + len(centre) :] - 1, second[1 + len(centre) :] - 1
+    squares = normals.precisions[:, row, 0 if normals.diagonal else column] * np.where(row == column, -0.5, -1)
+    constant = normals.peaks - (linear * offsets).sum(axis=1) / 2
+    return np.ascontiguousarray(np.column_stack([constant, linear, squares]))
 
 
 def _scored(normals: Normals, data: Floats, table: Floats, weigh: Callable[[Floats], None] | None = None) -> Blocks:
@@ -130,9 +143,9 @@ def _scored(normals: Normals, data: Floats, table: Floats, weigh: Callable[[Floa
         part = scratch("by state", len(table), z.shape[1])
         quadratics.evaluate(z, *pairs, coefficients, part)
         part = part[:, : rows.stop - rows.start]
-        for state in far:
+        for state in far.tolist():
             gap = data[rows] - normals.means[state]
-            part[state] = normals.peaks[state] - np.einsum("nd,nd->n", gap @ normals.precisions[state], gap) / 2
+            part[state] = normals.peaks[state] - np.einsum("nd,nd->n", normals.pulls(gap, state), gap) / 2
         if weigh:
             weigh(part)
         table[:, rows] = part
@@ -149,13 +162,18 @@ def log_densities(normals: Normals, data: Floats) -> Floats:
 
 def _summed(blocks: Blocks, weights: Floats, centre: Floats, diagonal: bool) -> Moments:
     states, (first, second) = len(weights), _pairs(len(centre), diagonal)
-    sums, form = np.zeros((len(first), states + 3)), np.zeros((states, 1 + len(centre), 1 + len(centre)))
+    sums, linear = np.zeros((len(first), states + 3)), 1 + len(centre)
     for rows, z in blocks:
         part, size = scratch("by state", states, z.shape[1]), rows.stop - rows.start
         part[:, :size], part[:, size:] = weights[:, rows], 0.0
         quadratics.accumulate(z, first, second, part, sums)
-    form[:, first, second] = form[:, second, first] = sums[:, :states].T
-    return Moments.about(centre, form[:, 0, 0], form[:, 0, 1:], form[:, 1:, 1:])
+    found = sums[:, :states].T
+    if diagonal:
+        squares = found[:, linear:, None]
+    else:
+        squares, row, column = np.empty((states, len(centre), len(centre))), first[linear:] - 1, second[linear:] - 1
+        squares[:, row, column] = squares[:, column, row] = found[:, linear:]
+    return Moments.about(centre, found[:, 0], found[:, 1:linear], squares)
 
 
 def _refined(found: Moments, data: Floats, weights: Floats, centre: Floats, floor: Floats, diagonal: bool) -> Moments:
@@ -169,7 +187,7 @@ def _refined(found: Moments, data: Floats, weights: Floats, centre: Floats, floo
 
 
 def moments(data: Floats, weights: Floats, near: Floats, floor: Floats, diagonal: bool) -> Moments:
-    """Of rows with nothing missing, under (K, T) weights. If `diagonal`, only the scatter's diagonal is meaningful.
+    """Of rows with nothing missing, under (K, T) weights.
 
     `near` is a guess at the means, and variances below `floor` need not be exact.
     """

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
-from inferlab.core.emissions.moments import Moments, Normals, diagonals, matrices, outer
+from inferlab.core.emissions.moments import Moments, Normals, diagonals, is_diagonal, matrices, outer
 from inferlab.core.errors import InputError
 
 FLOOR = 1e-6
@@ -98,7 +98,7 @@ class Prior:
     def added(self, found: Moments) -> Moments:
         """Moments whose mean and scatter / count are the posterior mode."""
         states = len(found.counts)
-        scatter = self.strength * matrices(self.variances(states))
+        scatter = self.strength * matrices(self.variances(states), is_diagonal(found.scatter))
         both = found.joined(Moments(np.full(states, self.strength * _MEAN_WEIGHT), self.scale.centre, scatter))
         return Moments(found.counts + self.strength, both.means, both.scatter)
 
@@ -110,7 +110,7 @@ class Prior:
         """Less its value at the mode, so that it is at most 0 in any units."""
         variances, offsets = self.variances(len(normals.means)), normals.means - self.scale.centre
         width = normals.log_determinants + (diagonals(normals.precisions) * variances - 1 - np.log(variances)).sum(1)
-        distances = np.einsum("ki,kij,kj->k", offsets, normals.precisions, offsets)
+        distances = np.vecdot(normals.pulls(offsets[:, None])[:, 0], offsets)
         return -self.strength / 2 * float((width + _MEAN_WEIGHT * distances).sum())
 
 

@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 from inferlab.core import em, seeds
 from inferlab.core.arrays import Floats, Ints, distributions, log, log_dirichlet, reestimate, unchecked
 from inferlab.core.emissions.gaussian import Gaussian, numbered, rows_of
-from inferlab.core.emissions.moments import outer
-from inferlab.core.emissions.scale import STRONGEST_PRIOR, raised
+from inferlab.core.emissions.scale import STRONGEST_PRIOR
 from inferlab.core.errors import InputError, require_memory, require_whole
 from inferlab.core.latent.shares import share_out
 from inferlab.core.stored import Stored
@@ -104,9 +103,7 @@ class Mixture(Stored):
 
     def merged(self) -> Self:
         """The one Gaussian with this mixture's mean and covariance."""
-        mean = self.weights @ self.means
-        spread = np.average(self.covariances + outer(self.means - mean), axis=0, weights=self.weights)
-        return type(self)([1.0], Gaussian([mean], raised(spread[None], self.emission.variances.min(axis=0) * 1e-9)))
+        return type(self)([1.0], self.emission.merged(self.weights))
 
     def reordered(self, order: Ints) -> Self:
         """The same model, with component order[k] renumbered k."""
@@ -199,11 +196,10 @@ class Clustering:
         """
         if not len(collapsed := self.collapsed(model)):
             return 0.0
-        others, covariances = model.weights.copy(), model.covariances.copy()
+        others = model.weights.copy()
         others[collapsed] = 0
-        usual = np.average(covariances, axis=0, weights=others) if others.any() else self.pooled.covariances[0]
-        covariances[collapsed] = usual
-        widened = Mixture(model.weights, Gaussian(model.means, covariances, model.emission.covariance))
+        usual = np.average(model.emission.spreads, axis=0, weights=others) if others.any() else self.pooled.spreads[0]
+        widened = Mixture(model.weights, model.emission.with_spread(collapsed, usual))
         return max(model.log_likelihood(self.data) - widened.log_likelihood(self.data), 0.0)
 
     def summarise(self, restarts: Sequence[em.Step[Mixture]], sort: bool = True) -> Fit:

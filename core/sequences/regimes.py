@@ -18,6 +18,6 @@ def matched(truth: Gaussian, learned: Gaussian) -> tuple[Ints, Ints, Floats]:
     from scipy.optimize import linear_sum_assignment
 
     gaps = learned.means - truth.means[:, None]
-    squares = np.einsum("tli,tij,tlj->tl", gaps, truth.normals.precisions, gaps)
+    squares = np.vecdot(truth.normals.pulls(gaps), gaps)
     true, found = linear_sum_assignment(squares)
     return true, found, np.sqrt(squares[true, found])

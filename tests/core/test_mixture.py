@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
@@ -119,3 +121,22 @@ def test_units_offsets_and_threads_do_not_matter():
     np.testing.assert_allclose(
         mixture.fit(moved, 2).model.responsibilities(moved), plain.model.responsibilities(x), atol=1e-6
     )
+
+
+@pytest.mark.parametrize("form", ["diagonal", "spherical"])
+def test_thousands_of_columns_need_no_square_matrix(form):
+    x = np.random.default_rng(0).normal(size=(40, 1500)) + np.repeat([0, 1], [25, 15])[:, None]
+    x[0, 0] = np.nan
+    mixture.fit(x[:, :3], 2, covariance=form, restarts=1)  # loads the compiled loops
+    tracemalloc.start()
+    try:
+        model = mixture.fit(x, 2, covariance=form, restarts=1).model
+        model.save("wide.json")
+        baseline, rows = mixture.load("wide.json").merged(), model.sample(3).observations
+        assert tracemalloc.get_traced_memory()[1] < 8 * 1500**2 / 2
+    finally:
+        tracemalloc.stop()
+    variances = x[25:].var(axis=0)
+    np.testing.assert_allclose(model.emission.variances[1], variances if form == "diagonal" else variances.mean())
+    np.testing.assert_allclose(baseline.means[0, 1:], x[:, 1:].mean(axis=0))
+    assert model.predict(x).tolist() == [0] * 25 + [1] * 15 and rows.shape == (3, 1500)
