@@ -54,13 +54,13 @@ latest: dict[str, Fits] = {}  # the sweep that the lab last finished, under its 
 
 
 def sweep_of(letters: str, progress: Callable[[str], None], jobs: int | None = None) -> Fits:
-    """The sweep that the `hmm` lab last finished on this text, or else one with that lab's default settings."""
+    """The sweep that the `hmm` lab last finished on this text, or else a quick one over its default orders."""
 
     def report(runs: Sequence[em.Step[Any] | None]) -> None:
         progress(f"Training HMMs: {sum(bool(run and run.stop_reason) for run in runs)} of {len(runs)} runs done")
 
     def train() -> Fits:
-        return hmm.sweep(letters, Settings.orders, alphabet=text.LETTERS, jobs=jobs, progress=report)
+        return hmm.contest(letters, Settings.orders, alphabet=text.LETTERS, jobs=jobs, progress=report)
 
     fits = latest.get(letters) or (_cached(train) if letters == chapter(1) else train())
     if champions(fits)["smallest"].model.states > 1:
@@ -70,7 +70,7 @@ def sweep_of(letters: str, progress: Callable[[str], None], jobs: int | None = N
 
 def _cached(train: Callable[[], Fits]) -> Fits:
     """The default sweep takes seconds and never changes, so it is kept. A user's own text leaves no trace."""
-    path = platformdirs.user_cache_path("inferlab") / f"alice-sweep-{metadata.version('inferlab')}.json"
+    path = platformdirs.user_cache_path("inferlab") / f"alice-models-{metadata.version('inferlab')}.json"
     with suppress(OSError, ValueError, LookupError, TypeError):
         return [em.Fit(**fit | {"model": HMM.from_json(fit["model"])}) for fit in json.loads(path.read_bytes())]
     fits = train()

@@ -78,4 +78,5 @@ def test_a_large_screen_counts_the_calls_and_follows_the_misjudged_word():
     assert re.search(rf"neither +{ties} +{ties}\b", bench.text)
     first, second = bench.session.values()["misjudged"][:2]
     assert f"along “{first}”" in bench.press("3") and f"along “{second}”" in bench.press("down")
-    assert "The same word, reversed" in bench.press("4") and re.search(r"_ .* -22\.97", bench.text)
+    assert "The same word, reversed" in bench.press("4")
+    assert bench.figure("reversal").cell(-1, 4).value == pytest.approx(-bench.session.values()["ratio"])

@@ -9,7 +9,6 @@ from support import Bench, check_explanation, running
 from inferlab.core import em
 from inferlab.core.experiments.run import Inputs
 from inferlab.core.sequences import hmm
-from inferlab.tui.figures import panes
 
 SMALL = {"orders": "1,2,6", "restarts": 2, "tolerance": 1e-5}
 
@@ -49,7 +48,7 @@ def test_a_symmetric_start_never_moves_and_the_last_run_stays_dimmed():
     bench = Bench("hmm", values=SMALL, step=20)
     bench.control.set({"start": "symmetric"})
     assert finished(bench).count("-2.801") == 3 + 1
-    assert [series.role for series in next(panes(bench.session.layout())).figure.series].count("dim") == 3
+    assert [series.role for series in bench.figure("curves").series].count("dim") == 3
 
 
 def test_hmm_on_a_file_of_sequences():
@@ -90,7 +89,7 @@ def test_a_large_screen_shows_each_start_and_the_letters_of_a_state():
     lit = []
     for state in range(2):
         bench.session.focus("emission", (state, 0))
-        [line] = list(panes(bench.session.layout()))[-1].figure.lines
+        [line] = bench.figure("text").lines
         lit.append("".join(span.text for span in line[::2] if "bold" in span.role).replace("_", ""))
     shares = sorted(sum(letter in "aeiou" for letter in letters) / len(letters) for letters in lit)
     assert shares[0] < 0.15 and shares[1] == pytest.approx(bench.session.values()["vowel_share"], abs=0.05)

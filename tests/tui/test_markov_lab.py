@@ -76,21 +76,23 @@ def test_prose_trains_the_speech_alone(tmp_path):
 
 
 def test_each_generated_pair_is_found_in_the_real_text():
-    bench = Bench("markov", size=(120, 36), values={"pseudocount": 0}, step=30)
+    bench = Bench("markov", size=(120, 36), values={"pseudocount": 0}, step=15)
     words = text.words(bundled.path("text/state-of-the-union-2015.txt").read_text())
     pairs, source = list(itertools.pairwise(words)), " ".join(words)
     lines = re.findall(r"(\d+)× (.*?) *│", bench.text)
-    made = list(itertools.pairwise(bench.session.values()["text"].split()))[-len(lines) :]
-    assert len(lines) > 10
+    made = list(itertools.pairwise(bench.session.values()["text"].split()))
     for (count, line), pair in zip(lines, made, strict=True):
         assert int(count) == pairs.count(pair) and " ".join(pair) in line and line.strip() in source
+    bench.session.seek(40)
+    before = bench.text.splitlines()[15:-1]
+    assert sum(old != new for old, new in zip(before, bench.press("n").splitlines()[15:-1], strict=True)) == 2
 
 
 def test_a_large_screen_counts_what_follows_each_pair_and_decodes_every_test():
     bench = Bench("markov", size=(120, 36), view="misfit")
     run = bench.session.finish().run
     after = [seen[t + 2] for seen in run.data for t in range(len(seen) - 2) if seen[t : t + 2] == ["2", "1"]]
-    assert re.search(rf"21 +{len(after)} +{after.count('1') / len(after):.3f}", bench.text)
+    assert re.search(rf"1 after 21, data +{after.count('1') / len(after):.3f}", bench.text)
     assert "How surprising they are" in bench.press("3")
     rows = re.findall(r"[12]{25} +([AB]{25}) +([ABab]{25}) +(\d+)", bench.press("8"))
     assert len(rows) > 20

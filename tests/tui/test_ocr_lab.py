@@ -9,7 +9,6 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
 from inferlab.core.io import handwriting
 from inferlab.tui import labs
-from inferlab.tui.figures import panes
 from inferlab.tui.session import Session
 
 
@@ -106,9 +105,9 @@ def test_a_file_in_another_layout_is_refused(tmp_path):
 def test_a_large_screen_gives_the_reasons_and_the_misread_letters():
     bench = Bench("ocr", size=(120, 36))
     bench.session.finish()
-    shown = {pane.name: pane.figure for pane in panes(bench.session.layout())}
-    sums = [shown["reasons"].cell(row, 4).value for row in range(3)]
-    beliefs = [shown["belief"].cell(row).value for row in range(3)]
-    assert np.diff(sums) == pytest.approx(np.diff(np.log(beliefs))) and "Why: the logs that CRF adds" in bench.text
+    assert "Why: the logs that CRF adds" in bench.text
+    sums = [bench.figure("reasons").cell(row, 4).value for row in range(3)]
+    beliefs = [bench.figure("belief").cell(row).value for row in range(3)]
+    assert np.diff(sums) == pytest.approx(np.diff(np.log(beliefs)))
     assert "i read as l: 31" in bench.press("3") and "█" in bench.text
     assert "l read as i: 22" in bench.press("tab", "down")

@@ -9,7 +9,6 @@ from support import Bench, check_explanation, running
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.regimes import generators
 from inferlab.core.experiments.run import Inputs
-from inferlab.tui.figures import panes
 
 QUICK = {"sizes": "1,2,4", "restarts": 1}
 
@@ -39,7 +38,7 @@ def cells(items):
 def test_a_large_screen_draws_each_gaussian_and_the_true_moves():
     bench = finished("2", values=QUICK, size=(120, 36))
     assert "Gaussian for high °C" in bench.press("c")
-    found, bells = bench.session.values(), list(panes(bench.session.layout()))[-1].figure.series
+    found, bells = bench.session.values(), bench.figure("bells").series
     assert [bell.x[bell.y.argmax()] for bell in bells] == pytest.approx(found["means"][:, 1])
     assert "True transitions" in bench.press("4")
 

@@ -29,9 +29,12 @@ def _every_gap(at: At) -> HeatMap:
 
 def draw(at: At) -> Layout:
     result = at.run.restored
-    spans, count = [Span(letter) for letter in result.text], len(result.places)
+    spans, count, done = [], len(result.places), 0
     for gap, (place, row) in enumerate(zip(result.places.tolist(), result.posterior, strict=True)):
-        spans[place] = Span(result.text[place], f"accent {emphasis(row.max())}", ("gap", gap, int(row.argmax())))
+        fill = Span(result.text[place], f"accent {emphasis(row.max())}", ("gap", gap, int(row.argmax())))
+        spans += [Span(result.text[done:place]), fill]
+        done = place + 1
+    spans.append(Span(result.text[done:]))
     start = (0, count - 1)
     panes = [
         Pane("typed", "Your text: press t to type", Text([at.run.settings.typed]), size=2),

@@ -11,6 +11,7 @@ from inferlab.core.arrays import Floats, Ints
 from inferlab.core.experiments.markov import LONGEST_RUN, Hidden
 from inferlab.core.io.wording import counted
 from inferlab.tui.figures import (
+    Bars,
     Cell,
     Chart,
     Column,
@@ -18,6 +19,7 @@ from inferlab.tui.figures import (
     Key,
     Layout,
     Lazy,
+    Note,
     Pane,
     Row,
     Series,
@@ -28,7 +30,6 @@ from inferlab.tui.labs import hmms
 
 At = Scene[Hidden, int]
 RARE = 0.01
-_PAIRS = 8  # the commonest pairs of symbols are listed
 
 
 def described(at: At) -> str:
@@ -85,8 +86,12 @@ def _spread(at: At) -> Pane:
     counts, edges = np.histogram(found.surprise[finite], 18)
     rare = np.histogram(found.surprise[finite & (found.p_values <= RARE)], edges)[0]
     middles = (edges[1:] + edges[:-1]) / 2
-    series = [Series(middles, counts, kind="bars", role="s0"), Series(middles, rare, "★", kind="bars", role="bad")]
-    return Pane("spread", "How surprising they are", Chart(series, "nats a step", "sequences"))
+    top = 1.15 * max(counts.max(), 1)
+    stars = [
+        Note(x, count + top / 15, "★", "bad") for x, count in zip(middles[rare > 0], counts[rare > 0], strict=True)
+    ]
+    chart = Chart([Series(middles, counts, kind="bars")], "nats a step", "sequences", y_range=(0, top), notes=stars)
+    return Pane("spread", "How surprising they are", chart)
 
 
 def chain_caption(at: At) -> str:
@@ -137,22 +142,21 @@ def misfit(at: At) -> Layout:
 
 
 def _after_pairs(at: At) -> Pane:
-    """What follows the commonest pairs. Those that end alike are neighbours, since a chain treats them alike."""
+    """For the two commonest symbols: the chance of a repeat after the two commonest ways of reaching each."""
     triples, alphabet = at.run.triples, at.run.alphabet
     totals = triples.sum(axis=2)
-    commonest = [divmod(int(cell), len(alphabet)) for cell in np.argsort(-totals, axis=None, kind="stable")[:_PAIRS]]
-    rows = [
-        [
-            spelled(at, [alphabet[i], alphabet[j]]),
-            int(totals[i, j]),
-            share(triples[i, j, j] / totals[i, j], ("triple", i, j)),
-            share(at.run.chain.transition[j, j], ("pair", j, j)),
-        ]
-        for i, j in sorted(commonest, key=lambda pair: pair[::-1])
-        if totals[i, j]
-    ]
-    table = Grid(["last two", "times", "data", "chain"], rows)
-    return Pane("pairs", "Chance of a repeat, by the last two symbols", table)
+    labels, cells = [], []
+    for j in sorted(_two_largest(totals.sum(axis=0))):
+        for i in _two_largest(totals[:, j]):
+            labels.append(f"{alphabet[j]} after {spelled(at, [alphabet[i], alphabet[j]])}, data")
+            cells.append(dataclasses.replace(share(triples[i, j, j] / totals[i, j], ("triple", i, j)), role="s0"))
+        labels.append(f"{alphabet[j]} after {alphabet[j]}, chain")
+        cells.append(dataclasses.replace(share(at.run.chain.transition[j, j], ("pair", j, j)), role="s1"))
+    return Pane("pairs", "Chance of a repeat, by the last two symbols", Bars(labels, cells, high=1))
+
+
+def _two_largest(counts: Ints) -> list[int]:
+    return [place for place in np.argsort(-counts, kind="stable")[:2].tolist() if counts[place]]
 
 
 def misfit_caption(at: At) -> str:

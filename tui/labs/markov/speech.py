@@ -1,6 +1,5 @@
 """The views of a chain over words: what it writes, and what the pseudocount does to it."""
 
-import itertools
 import math
 from typing import Any
 
@@ -19,6 +18,7 @@ from inferlab.tui.figures import (
     Grid,
     Key,
     Layout,
+    Line,
     Pane,
     Row,
     Rule,
@@ -85,10 +85,12 @@ def _origin(at: At, word: int, follower: int) -> list[Span]:
 
 
 def _origins(at: At, rows: int) -> Text:
-    latest = list(itertools.pairwise(at.state[-rows - 1 :]))
-    return Text(
-        [_origin(at, *pair) for pair in latest] or ["Each new pair of words will be looked up here."], tail=True
-    )
+    """The latest pairs. Each overwrites the oldest row, with a blank one under it, so that the rest stay still."""
+    count = len(at.state) - 1
+    lines: list[Line] = [""] * min(count, rows)
+    for t in range(max(count - rows + 1, 0), count):
+        lines[t % rows] = _origin(at, at.state[t], at.state[t + 1])
+    return Text(lines or ["Each new pair of words will be looked up here."])
 
 
 def writing(at: At) -> Layout:

@@ -32,6 +32,7 @@ class Diagram:
     edge: Callable[[int, int, int], Span | None]
     at: int
     emitting: tuple[int, int] | None = None
+    wordy: bool = False  # whether edges have long or many labels
 
     def panes(self, title: str) -> list[Pane]:
         """One pane, or none if there are too many states to draw."""
@@ -45,7 +46,7 @@ class Diagram:
         margin = max(*map(cell_len, names), len("seen")) + 1
         room = canvas.width - margin - _NODE
         pitch = min(room // max(worked.length - 1, 1), _WIDEST)
-        if pitch < _NARROWEST:
+        if pitch < (_USUAL if self.wordy else _NARROWEST):
             pitch = _USUAL
         steps = window(self.at, worked.length, room // pitch + 1)
         down = min((canvas.height - 2) // max(len(names) - 1, 1), _TALLEST)

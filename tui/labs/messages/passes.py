@@ -69,7 +69,7 @@ def _pass(at: At, lines: list[Line], cursor: Cursor, backwards: bool) -> list[Pa
         rule = "add up the ways out, each times A and B" if t < worked.length - 1 else "nothing follows the last step"
     else:
         rule = "add up the ways in, then multiply by B" if t else f"π is {worked.model.start[i]:.3g}; multiply it by B"
-    diagram = Diagram(worked, node, edge, t, None if backwards else (t, i))
+    diagram = Diagram(worked, node, edge, t, None if backwards else (t, i), wordy=backwards)
     return diagram.panes(f"The trellis: {rule}{_SCALED[at.run.settings.scale]}")
 
 
@@ -197,7 +197,7 @@ def pairs(at: At) -> Layout:
         (f"{names[i]}→{names[j]}", partial(pair, i=i, j=j)) for i, j in np.ndindex(len(names), len(names))
     ]
     grid = timeline(worked, lines, worked.length - 1)
-    diagram = Diagram(worked, node, edge, max(at.cursor("trellis", (0, t + 1))[1] - 1, 0))
+    diagram = Diagram(worked, node, edge, max(at.cursor("trellis", (0, t + 1))[1] - 1, 0), wordy=True)
     return Column(
         *with_model(at, snug("trellis", "Pair marginals ξ, from step t to t+1", grid, (place + 1, t + 1))),
         *diagram.panes("The trellis: the ξ out of a node add up to its γ, and so do those into it"),

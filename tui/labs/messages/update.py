@@ -49,7 +49,7 @@ def update(at: At) -> Layout:
         model_pane(at),
     ]
     (climb, beliefs), width, height = _charts(worked), model_width(model), 3 * (model.states + 3)
-    if at.width < width + 34:
+    if at.width < width + 31:
         return Column(*tables, Row(climb, beliefs))
     if at.height < height + 8:
         return Row(Column(*tables, size=width - 3), climb)

@@ -80,7 +80,7 @@ def in_recovery(at: recovery.At, key: Key) -> Explanation:
         case ("offset", int(state)):
             true = run.truths[run.shown].emission
             gap = found.model.emission.means[state] - true.means[state]
-            square = Term("d' Σ^-1 d", gap @ true.normals.precisions[state] @ gap)
+            square = Term("d' Σ^-1 d", gap @ np.linalg.solve(true.covariances[state], gap))
             meaning = (
                 "d is the learned mean less the true one, and Σ the true covariance: a distance in standard deviations."
             )
