@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import secrets
 import sys
 import zlib
@@ -107,16 +108,27 @@ def read_text(source: Source, encoding: str | None = None) -> str:
     return decode(read_bytes(source), source, encoding)
 
 
+def whole_characters(piece: bytes) -> bytes:
+    """The start of a file, without a character that its end may have cut in two."""
+    if piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return piece[: len(piece) // 2 * 2]
+    return piece[:-3] + re.sub(rb"[\xc2-\xf4][\x80-\xbf]*\Z", b"", piece[-3:])
+
+
+def arriving(stream: io.BufferedIOBase) -> Callable[[int], bytes]:
+    """How to read what there is. A file never keeps us waiting, so it gives a whole piece and not one buffer."""
+    return stream.read if isinstance(stream, io.BufferedReader) and stream.seekable() else stream.read1
+
+
 def stream_text(source: Source, encoding: str | None = None) -> Iterator[str]:
     """The text in pieces, each as soon as it arrives. The first piece settles the encoding."""
     with open_bytes(source) as stream:
-        piece = stream.read1(_HEAD)
-        # A full piece may end inside a character; its last space or line end does not.
-        cut = max(piece.rfind(b" "), piece.rfind(b"\n")) if len(piece) == _HEAD and b"\0" not in piece else 0
-        decode_piece = decoder(piece[:cut] if cut > 0 else piece, source, encoding)
+        read = arriving(stream)
+        piece = read(_HEAD)
+        decode_piece = decoder(whole_characters(piece), source, encoding)
         while piece:
             yield decode_piece(piece, False)
-            piece = stream.read1(_HEAD // 4)
+            piece = read(_HEAD // 4)
         yield decode_piece(b"", True)
 
 

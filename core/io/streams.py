@@ -10,6 +10,7 @@ stream.describe()
 import io
 import itertools
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -225,20 +226,19 @@ class Stream:
                 yield _TOO_LONG
 
     def _decoder(self, piece: bytes) -> Callable[[bytes, bool], str]:
-        """A stray byte must spoil one row at most, so it neither decides the encoding nor raises."""
-        encoding = self._reading.encoding
-        first_line = piece.partition(b"\n")[0]
-        if encoding is None and first_line.isascii() and b"\0" not in first_line:
-            encoding = "utf-8"
-        whole = piece[: len(piece) // 2 * 2] if b"\0" in first_line else piece[: piece.rfind(b"\n") + 1] or piece
-        return files.decoder(whole, self._source, encoding, errors="replace")
+        """A stray byte must spoil one row at most, so under a plain first line it does not raise."""
+        try:
+            return files.decoder(files.whole_characters(piece), self._source, self._reading.encoding, "replace")
+        except InputError:
+            if self._reading.encoding or not re.match(rb"[\t\r -~]*\n", piece):
+                raise
+            return files.decoder(piece, self._source, "utf-8", "replace")
 
     def _pieces(self) -> Iterator[bytes]:
         while True:
             with nullcontext(self._opened) if self._opened else files.open_bytes(self._source) as file:
                 _widen(file)
-                # A file never keeps us waiting, so its format can be told from a whole piece and not one buffer.
-                read = file.read if isinstance(file, io.BufferedReader) and file.seekable() else file.read1
+                read = files.arriving(file)
                 growing = self._follow and isinstance(file, io.BufferedReader)
                 while True:
                     replaced = growing and self._replaced(file)  # asked first, so that its last rows are not lost

@@ -196,6 +196,15 @@ def test_valid_utf8_is_never_taken_for_another_encoding(content):
     assert files.decode(content.encode(), "-") == content
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_piece_may_end_inside_a_character(monkeypatch, encoding):
+    content = "дождь 雪 été\n" * 20
+    Path("file.txt").write_bytes(content.encode(encoding))
+    for size in range(60, 80):
+        monkeypatch.setattr(files, "_HEAD", size)
+        assert "".join(files.stream_text("file.txt")) == content
+
+
 def test_a_number_is_one_word():
     assert text.words("Up 2.5, to 3,000. Then,less") == ["up", "2.5", "to", "3,000", "then", "less"]
 

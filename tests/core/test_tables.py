@@ -254,6 +254,12 @@ def test_a_streamed_file_s_column_may_begin_with_many_gaps(saved):
     assert streams.Stream(saved("a,b\n" + "1.5,\n" * 3000 + "1.5,2\n")).head.numeric == ("a", "b")
 
 
+def test_a_stream_in_windows_1252_under_a_plain_header(saved):
+    content = "n,season\n1,été\n2,hiver\n".encode("cp1252")
+    assert streams.Stream(saved(content)).head.text("season") == ["été", "hiver"]
+    assert streamed(streams.Stream(saved(b"n\n1\n2\n\x81\n4\n")))[1].tolist() == [1, 2, 4]
+
+
 def test_a_nul_spoils_only_its_row():
     stream = streams.Stream("-", opened=io.BytesIO(b"a;b\n1,5;2\n2,5;3\n3,5;\0\n4,5;6\n"))
     assert streamed(stream)[1].tolist() == [1, 2, 4]
