@@ -19,6 +19,7 @@ from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError, unknown
 from inferlab.core.io.wording import listed
 from inferlab.core.latent.panel import FLOOR, Panel, Side, Spreads, refit
+from inferlab.core.latent.standard_errors import score_variances
 
 __all__ = [
     "METHODS",
@@ -155,7 +156,7 @@ class Calibration:
 
     def errors(self, reviews: Reviews) -> Floats:
         precisions = self.shrunk / self.spreads.items, self.shrunk / self.spreads.biases
-        return np.sqrt(self.panel.score_variances(self.error_weights(reviews), *precisions))
+        return np.sqrt(score_variances(self.panel, self.error_weights(reviews), *precisions))
 
     def summarise(self, step: em.Step[Model]) -> Fit:
         errors, notes = self.errors(step.expectation.statistics), tuple(cautions(self.panel))

@@ -1,24 +1,42 @@
 """Forward-backward on an automaton with many thousand states, of which only a few are possible at any one step.
 
-From state c, symbol m has probability[c, m] and leads to following[c, m]. Step t can have been any symbol in
-symbols[z, : choices[z]], for z = received[t], with likelihood channel[z, m]. The states that are alive before step t,
-with their weights, are entries bounds[t] to bounds[t + 1] of two lists. Indices are unsigned, which spares a check.
+Indices are unsigned, which spares the compiled loops a check at each look-up.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.compiled import inlined, kernel
-from inferlab.core.errors import InputError, require_memory
+from inferlab.core.errors import InputError, require_memory, require_whole
 
 Chances = NDArray[np.float32]
 Indices = NDArray[np.uint32]
 
 # Long text is done in windows. What lies further away than the margin has no measurable effect.
 _WINDOW, _MARGIN = 4096, 48
+
+
+class _Model(NamedTuple):
+    probability: Chances  # [c, m] of symbol m in state c
+    following: Indices  # [c, m] the state that it leads to
+    channel: Floats  # [z, m] the likelihood of symbol m when z is received
+    symbols: Indices  # [z, : choices[z]] those for which that is not zero
+    choices: Ints
+
+
+class _Work(NamedTuple):
+    """The states that are alive before step t are entries bounds[t] to bounds[t + 1] of `states` and `weights`."""
+
+    states: Indices
+    weights: Floats
+    bounds: Ints
+    dense: Floats  # a number for every state; all zero between passes
+    masses: Floats  # a number for each of one step's states
+    reached: Indices  # and which those are
 
 
 def posteriors(
@@ -38,17 +56,21 @@ def posteriors(
     channel, size = np.array(channel, dtype=np.float64, order="C"), probability.shape[1]
     if channel.shape[1:] != (size,) or not 0 <= received.min(initial=0) <= received.max(initial=0) < len(channel):
         raise InputError(f"the channel needs a column for each of {size} symbols, and a row for each received code")
+    require_whole("width", width, 1)
+    width = min(width, len(probability))
     channel /= np.maximum(channel.max(axis=1, keepdims=True), 1e-300)  # cancels, and keeps the masses in range
     require_memory(16 * len(steps) * size, "those posteriors", "work on the text in parts")
     symbols = np.argsort(channel == 0, axis=1, kind="stable").astype(np.uint32)
-    model = probability, following, channel, symbols, np.count_nonzero(channel, axis=1)
+    model = _Model(probability, following, channel, symbols, np.count_nonzero(channel, axis=1))
     longest = min(len(received), _WINDOW + 2 * _MARGIN)
-    lists = (
-        np.empty((longest + 1) * width, np.uint32),
-        np.empty((longest + 1) * width),
-        np.empty(longest + 2, np.uint64),
+    work = _Work(
+        states=np.empty((longest + 1) * width, np.uint32),
+        weights=np.empty((longest + 1) * width),
+        bounds=np.empty(longest + 2, np.uint64),
+        dense=np.zeros(len(probability)),
+        masses=np.empty(width * size),
+        reached=np.empty(width * size + 1, np.uint32),
     )
-    dense, reached, masses = np.zeros(len(probability)), np.empty(width * size + 1, np.uint32), np.empty(width * size)
     filtered, smoothed = np.empty((len(steps), size)), np.empty((len(steps), size))
     for window in np.unique(steps // _WINDOW).tolist():
         progress(window * _WINDOW)
@@ -56,8 +78,8 @@ def posteriors(
         begin = max(window * _WINDOW - _MARGIN, 0)
         part = received[begin : (window + 1) * _WINDOW + _MARGIN].astype(np.uint32)
         both = np.zeros((2, len(part), size))
-        _forward(*model, part, *lists, dense, masses, both[0], reached, float(beam), int(width))
-        _backward(*model, part, *lists, dense, masses, both[1])
+        _forward(model, work, part, float(beam), int(width), both[0])
+        _backward(model, work, part, both[1])
         both = both[:, steps[wanted] - begin]
         totals = both.sum(axis=2, keepdims=True)
         if not (totals > 0).all():
@@ -80,24 +102,10 @@ def _floor(masses: Floats, count: int, top: float, beam: float, width: int) -> f
 
 
 @kernel
-def _forward(
-    probability: Chances,
-    following: Indices,
-    channel: Floats,
-    symbols: Indices,
-    choices: Ints,
-    received: Indices,
-    states: Indices,
-    weights: Floats,
-    bounds: Ints,
-    dense: Floats,
-    masses: Floats,
-    filtered: Floats,
-    reached: Indices,
-    beam: float,
-    width: int,
-) -> None:
-    """Fill the lists, from state 0, and `filtered` up to a factor in each row. `dense` is zero before and after."""
+def _forward(model: _Model, work: _Work, received: Indices, beam: float, width: int, filtered: Floats) -> None:
+    """List the states that are alive, starting from state 0, and fill `filtered` up to a factor in each row."""
+    probability, following, channel, symbols, choices = model
+    states, weights, bounds, dense, masses, reached = work
     states[0], weights[0], bounds[0], bounds[1] = 0, 1.0, 0, 1
     for t in range(len(received)):
         z, count, top = received[t], 0, 0.0
@@ -123,21 +131,10 @@ def _forward(
 
 
 @kernel
-def _backward(
-    probability: Chances,
-    following: Indices,
-    channel: Floats,
-    symbols: Indices,
-    choices: Ints,
-    received: Indices,
-    states: Indices,
-    weights: Floats,
-    bounds: Ints,
-    dense: Floats,
-    messages: Floats,
-    smoothed: Floats,
-) -> None:
-    """Fill `smoothed` up to a factor in each row. `dense` holds the next step's messages, and is left zero."""
+def _backward(model: _Model, work: _Work, received: Indices, smoothed: Floats) -> None:
+    """Fill `smoothed` up to a factor in each row. `dense` holds the next step's messages."""
+    probability, following, channel, symbols, choices = model
+    states, weights, bounds, dense, messages, _ = work
     for entry in range(bounds[len(received)], bounds[len(received) + 1]):
         dense[states[entry]] = 1.0
     for t in range(len(received) - 1, -1, -1):

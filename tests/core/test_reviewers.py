@@ -8,6 +8,7 @@ from inferlab.core.experiments.conference import distance, simulate
 from inferlab.core.latent import reviewers
 from inferlab.core.latent.panel import Spreading
 from inferlab.core.latent.reviewers import Calibration, Panel
+from inferlab.core.latent.standard_errors import score_variances
 
 NAN = np.nan
 
@@ -93,7 +94,7 @@ def test_standard_errors_are_those_of_the_whole_posterior(precisions):
     prior = np.diag([precisions[0]] * 9 + [precisions[1]] * 9 + [0, 0])
     covariance = np.linalg.pinv(columns.T * weights @ columns + prior, rcond=1e-10)
     levels = np.hstack([np.eye(9), of_items @ (of_people / of_people.sum(axis=0)).T, of_items])
-    assert panel.score_variances(weights, *precisions) == pytest.approx(np.diag(levels @ covariance @ levels.T))
+    assert score_variances(panel, weights, *precisions) == pytest.approx(np.diag(levels @ covariance @ levels.T))
 
 
 @pytest.mark.parametrize("precisions", [(0.0, 0.0), (0.7, 1.9)])
@@ -103,9 +104,9 @@ def test_standard_errors_do_not_depend_on_how_groups_are_batched(precisions, mon
     panel = Panel.of_grid(np.where((joined := linalg.block_diag(*grids)) == 0, NAN, joined))
     weights, found = random.uniform(0.5, 2, len(panel)), []
     for batch, block in (1, 2**19), (20, 64), (10**6, 500):
-        monkeypatch.setattr("inferlab.core.latent.panel._BATCH", batch)
-        monkeypatch.setattr("inferlab.core.latent.panel._BLOCK", block)
-        found.append(panel.score_variances(weights, *precisions))
+        monkeypatch.setattr("inferlab.core.latent.standard_errors._BATCH", batch)
+        monkeypatch.setattr("inferlab.core.latent.standard_errors._BLOCK", block)
+        found.append(score_variances(panel, weights, *precisions))
     assert found[1] == pytest.approx(found[0]) and found[2] == pytest.approx(found[0])
 
 
