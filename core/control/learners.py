@@ -122,13 +122,13 @@ class Learner:
         """Train in place for `ticks` (a step, or the start of an episode), but not beyond episode `until`."""
         until = int(self.episodes if until is None else until)
         stint = loops.Stint(int(self.tally["ticks"]) + ticks, until, self._scores, self._batch)
-        plan = self.memory, self.method.rule, self.rng, stint
+        plan = self.memory, self.method.rule, stint
         if isinstance(self.world, FiniteWorld) and self.tiles is None:
-            loops.in_finite_world(self.world.table, self.outcomes, *plan)
+            loops.in_finite_world(self.rng, self.world.table, self.outcomes, *plan)
         elif type(self.world) is pendulum.Pendulum and self.tiles is not None:
-            loops.on_pendulum(self.world.torque, self.world.shaping, self.tiles, self.place, *plan)
+            loops.on_pendulum(self.rng, (self.world.torque, self.world.shaping, self.tiles, self.place), *plan)
         else:
-            self._in_any_world(*plan)
+            self._in_any_world(self.rng, *plan)
         return self
 
     def copy(self) -> Self:
@@ -160,7 +160,7 @@ class Learner:
             raise InputError(f"the observation {observation} is not one of the {len(self.memory.weights)} states")
         return [state]
 
-    def _in_any_world(self, memory: Memory, rule: Rule, rng: np.random.Generator, stint: loops.Stint) -> None:
+    def _in_any_world(self, rng: np.random.Generator, memory: Memory, rule: Rule, stint: loops.Stint) -> None:
         tally, first_action = self.tally, getattr(getattr(self.world, "action_space", None), "start", 0)
         while loops.due(tally, stint):
             if not tally["playing"]:

@@ -35,7 +35,7 @@ def record(tally: Any, stint: Stint) -> None:
 
 @borrowing
 def _in_finite_world(
-    table: Table, outcomes: Ints, memory: Memory, rule: Rule, rng: np.random.Generator, stint: Stint
+    rng: np.random.Generator, table: Table, outcomes: Ints, memory: Memory, rule: Rule, stint: Stint
 ) -> None:
     tally, features = memory.tally[0], memory.features
     while due(tally, stint):
@@ -55,9 +55,9 @@ def _in_finite_world(
 
 @borrowing
 def _on_pendulum(
-    torque: float, shaping: float, tiles: Tiles, place: Floats, memory: Memory, rule: Rule, rng: np.random.Generator,
-    stint: Stint,
-) -> None:  # fmt: skip
+    rng: np.random.Generator, swung: tuple[float, float, Tiles, Floats], memory: Memory, rule: Rule, stint: Stint
+) -> None:
+    torque, shaping, tiles, place = swung
     tally, after = memory.tally[0], pendulum.potential(place, shaping)
     while due(tally, stint):
         if tally["playing"]:
@@ -74,17 +74,18 @@ def _on_pendulum(
             begin(memory, rule, rng)
 
 
-# Python calls in through these: a generator passed straight to a `borrowing` function is never released.
+# Python calls in through these: a generator passed straight to a `borrowing` function is never released. It is named
+# apart from the rest, as numba takes hundreds of microseconds to find the type of a tuple that holds one.
 
 
 @kernel
-def in_finite_world(*arguments: Any) -> None:
-    _in_finite_world(*arguments)
+def in_finite_world(rng: np.random.Generator, *arguments: Any) -> None:
+    _in_finite_world(rng, *arguments)
 
 
 @kernel
-def on_pendulum(*arguments: Any) -> None:
-    _on_pendulum(*arguments)
+def on_pendulum(rng: np.random.Generator, *arguments: Any) -> None:
+    _on_pendulum(rng, *arguments)
 
 
 @kernel

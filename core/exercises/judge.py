@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from inferlab.core.arrays import Array
+from inferlab.core.io.wording import counted
 
 Index = tuple[int, ...]  # of one cell
 Answer = Sequence[Array]  # one array for each output
@@ -137,7 +138,7 @@ def _first_wrong_cell(
 def judge(exercise: Exercise, case: Case, given: Answer, usual: str | None = None) -> Verdict:
     """`usual` is the convention that the learner kept to in the cases before this one."""
     if len(given) != len(exercise.outputs):
-        results = "1 result" if len(exercise.outputs) == 1 else f"{len(exercise.outputs)} results"
+        results = counted(len(exercise.outputs), "result")
         return Verdict(problem=f"expected {results} ({', '.join(exercise.outputs)}), but got {len(given)}")
     solutions = exercise.solve(case)
     if (convention := _matches(exercise, given, solutions)) is not None:
