@@ -120,6 +120,7 @@ class Trials:
         self.elapsed = self.steps = 0  # in this trial, and in all
         self.lengths: list[int] = []
         self.fell: list[bool] = []
+        self.leans: dict[int, float] = {}  # the angle after each of the latest steps that `watch` took, by step
         self.learning = True
         self.over = False  # whether the trial on show has ended
 
@@ -144,6 +145,15 @@ class Trials:
                 self.fell.append(fell)
                 if self.learning:
                     self.agent.learn(fell)
+        return self
+
+    def watch(self, steps: int, kept: int) -> Self:
+        """`run`, keeping the lean at each of the last `kept` steps."""
+        self.run(max(steps - kept, 0))
+        for _ in range(min(steps, kept)):
+            self.run(1)
+            self.leans[self.steps] = self.state[2]
+        self.leans = {step: lean for step, lean in self.leans.items() if step > self.steps - kept}
         return self
 
     def copy(self) -> Self:

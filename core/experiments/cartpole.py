@@ -16,6 +16,7 @@ from inferlab.core.experiments.settings import setting
 LEARNERS = ("boxes", "linear")
 LONGEST = 20_000_000  # steps of training that nobody is watching; with no cap, a good agent may never fail
 EXAM_TRIALS, EXAM_CAP = 10, 100_000
+TRACED = 250  # steps of the lean that are kept, to be charted
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,12 @@ class Learning(Run[Settings, Trials]):
         return after
 
 
-class Holding(Learning):
+class Traced(Learning):
+    def advance(self, state: Trials, steps: int) -> Trials:
+        return state.copy().watch(steps, TRACED)
+
+
+class Holding(Traced):
     """The agent is trained first, and then learns no more."""
 
     def start(self) -> Trials:
@@ -93,7 +99,7 @@ class Hand(Agent):
         return False
 
 
-class ByHand(Learning):
+class ByHand(Traced):
     def start(self) -> Trials:
         state = super().start()
         state.agent = Hand()

@@ -34,7 +34,7 @@ def test_by_hand_in_ascii_the_pole_leans_away_from_the_push(key, pole, arrow):
     assert picture.count(pole) >= 5 and arrow in picture and "[=====]" in picture
     while not bench.session.values()["failures"]:
         bench.press("n")
-    assert "It fell" in bench.text and "best:" in bench.text
+    assert "It fell" in bench.text and f"best   {bench.session.values()['lengths'][0] / 50:.1f} s" in bench.text
 
 
 def test_the_trained_agent_recovers_from_a_shove_but_not_from_many():
@@ -52,6 +52,7 @@ def test_the_seeds_view_repeats_the_learning_view():
     bench = Bench("cartpole", values={"seeds": 2})
     failures = sum(bench.session.finish().state.fell)
     bench.press("4", "n", "n")
+    assert "2 of 2" in bench.text
     assert "Over 2 seeds" in bench.text and bench.session.values()["boxes_failures"][0] == failures
 
 
@@ -65,9 +66,9 @@ def test_a_slow_training_can_be_left():
 
 
 def test_a_trial_in_progress_is_on_the_curve():
-    bench = Bench("cartpole", values={"learner": "linear"}, view="shove", step=2000)
-    chart = bench.session.layout().items[1].items[0].figure
-    assert list(chart.series[-1].y) == [2000] and chart.y_range[1] == 10_000
+    bench = Bench("cartpole", values={"learner": "linear"}, step=2000)
+    chart, held = bench.figure("curve"), 2000 - sum(bench.session.values()["lengths"])
+    assert list(chart.series[-1].y) == [held] and chart.y_range[1] == 10_000
 
 
 def test_the_lesson_survives_a_change_of_learner():
@@ -76,3 +77,22 @@ def test_the_lesson_survives_a_change_of_learner():
     assert "Estimate a chance" in bench.press("m") and bench.session.settings.learner == "linear"
     assert "From counts to a plan" in bench.press("]") and bench.session.settings.learner == "boxes"
     assert "From counts to a plan" in bench.press("m", "g", "g", "g")
+
+
+def test_the_trace_is_the_lean_at_each_step_however_it_was_reached():
+    stepped, leans = Bench("cartpole", values={"preset": "linear"}, view="shove", step=500), []
+    for step in range(501, 541):
+        stepped.session.seek(step)
+        leans.append(stepped.session.values()["lean"])
+    jumped = Bench("cartpole", values={"preset": "linear"}, view="shove", step=540)
+    assert jumped.figure("trace").x_range == (10, 15) and "falls right" in jumped.text
+    assert list(jumped.figure("trace").series[0].y) == pytest.approx(leans)
+
+
+def test_a_large_screen_shows_the_box_and_every_push():
+    bench = Bench("cartpole", size=(120, 36))
+    assert "It sees only box 83 of 163" in bench.text
+    rows = bench.press("f").splitlines()[-8:-2]
+    pushes, values = "".join(row[-39:] for row in rows), bench.session.track.state.agent.action_values[:-1]
+    assert pushes.count("▶") == (values[:, 1] > values[:, 0]).sum() > 0
+    assert pushes.count("◀") == (values[:, 1] < values[:, 0]).sum() > 0

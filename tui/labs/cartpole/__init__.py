@@ -8,7 +8,7 @@ import numpy as np
 
 from inferlab.core.control import mdp
 from inferlab.core.control.model_based import Boxes, Linear
-from inferlab.core.control.worlds.cartpole import FAILED, SECONDS
+from inferlab.core.control.worlds.cartpole import FAILED, SECONDS, CartPole
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.cartpole import (
     EXAM_CAP,
@@ -18,25 +18,24 @@ from inferlab.core.experiments.cartpole import (
     ByHand,
     Holding,
     Learning,
-    Outcome,
     Seeds,
     Settings,
 )
-from inferlab.tui.figures import Chart, Grid, Layout, Pane, Row, Section, Series, number
+from inferlab.core.io.wording import counted
+from inferlab.tui.figures import Section, number
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Scene, Timeline, View
-from inferlab.tui.labs.cartpole import views
-from inferlab.tui.labs.cartpole.views import WINDOW, At
+from inferlab.tui.labs.cartpole import plan, seeds, views
+from inferlab.tui.labs.cartpole.plan import At
+from inferlab.tui.labs.cartpole.views import WINDOW
 from inferlab.tui.session import Session
 
-Survey = Scene[Seeds, tuple[dict[str, Outcome], ...]]
-_ENDINGS = {"converged": "quiet", "max_trials": "limit", "balancing": "never"}
 _SKIP = 25  # trials
 _REAL_TIME = round(1 / SECONDS)
 
 
 def _learning_caption(at: At) -> str:
     trials, agent = at.state, at.state.agent
-    failures = f"{sum(trials.fell)} failure{'s' * (sum(trials.fell) != 1)}"
+    failures = counted(sum(trials.fell), "failure")
     if trials.stop_reason == "max_trials":
         return f"Stopped at the limit of {trials.max_trials} trials, after {failures}, without having converged."
     if isinstance(agent, Linear):
@@ -58,50 +57,16 @@ def _learning_caption(at: At) -> str:
 
 def _holding_caption(at: Scene[Holding, Any]) -> str:
     failures = sum(at.run.training.fell)
-    agent = f"The {at.run.settings.learner} agent, trained on {failures} failure{'s' * (failures != 1)}"
+    agent = f"The {at.run.settings.learner} agent, trained on {counted(failures, 'failure')}"
     if at.run.settings.learner == "boxes":
         return f"{agent}. Shove the pole with , or . and watch. It may well fall unaided: press m for a steadier agent."
     return f"{agent}. Shove the pole with , and . and see how much it can recover from. Press m for the other agent."
 
 
 def _hand_caption(at: At) -> str:
-    lengths = at.state.lengths
-    record = f"Last: {lengths[-1]} steps; best: {max(lengths)}." if lengths else f"Real time is {_REAL_TIME} a second."
-    return f"You drive: , pushes left and . right, until you change it. Get the cart under the pole. {record}"
-
-
-def _column(at: Survey, learner: str, field: str) -> list[Any]:
-    return [getattr(result[learner], field) for result in at.state]
-
-
-def _seeds(at: Survey) -> Layout:
-    series = [
-        Series(
-            np.maximum(_column(at, name, "failures"), 1), _column(at, name, "holds"), name, kind="points", marker=mark
-        )
-        for name, mark in zip(LEARNERS, "ox", strict=True)
-    ]
-    x_range = (0.7, max(at.run.settings.max_trials, 1000))
-    chart = Chart(series, "failures", "steps", x_range=x_range, y_range=(5, 2 * EXAM_CAP), log_x=True, log_y=True)
-    rows = [
-        [seed, boxes.failures, _ENDINGS[boxes.stop_reason], round(boxes.holds), linear.failures, round(linear.holds)]
-        for seed, (boxes, linear) in zip(at.run.planned, (result.values() for result in at.state), strict=False)
-    ]
-    table = Grid(["seed", "boxes", "ended", "holds", "linear", "holds"], rows)
-    return Row(
-        Pane("scatter", "How long it holds afterwards", chart),
-        Pane("seeds", "Failures in training; steps held after", table, size=40),
-    )
-
-
-def _seeds_caption(at: Survey) -> str:
-    if not at.state:
-        return "Both learners are trained to the end on each seed, and then examined with learning switched off."
-    failures, holds = _column(at, "boxes", "failures"), _column(at, "boxes", "holds")
     return (
-        f"Over {len(at.state)} seeds, boxes took a median {np.median(failures):g} failures ({min(failures)} to "
-        f"{max(failures)}), then held for {min(holds):,.0f} to {max(holds):,.0f} steps. Linear took at most "
-        f"{max(_column(at, 'linear', 'failures'))}."
+        "You drive: the comma pushes left and the full stop right, until you change it. Keep the cart under the pole. "
+        f"+ speeds up; real time is {_REAL_TIME} steps a second."
     )
 
 
@@ -118,17 +83,13 @@ def _values(at: At) -> dict[str, Any]:
     if isinstance(agent, Boxes):
         row = int(agent.counts.sum(axis=1).argmax())
         targets = np.flatnonzero(agent.counts[row])
-        busiest = {"state": row // 2 + 1, "push": ("left", "right")[row % 2], "counts": agent.counts[row, targets]}
+        busiest = {"state": row // 2 + 1, "push": CartPole.actions[row % 2], "counts": agent.counts[row, targets]}
         busiest |= {"next": targets + 1, "V": agent.solved.values[targets], "Q": agent.action_values.flat[row]}
         named |= {"busiest": busiest, "quiet": agent.quiet, "failure_value": agent.solved.values[FAILED]}
         named |= {"V": agent.solved.values, "failure_Q": agent.action_values[FAILED, 0]}
     else:  # the lesson still names these if the learner is changed in the middle of a step
         named |= {"busiest": {}, "V": np.full(FAILED + 1, math.nan), "failure_Q": math.nan, "failure_value": math.nan}
     return named | ({"gain": agent.gain, "model": agent.model} if isinstance(agent, Linear) else {})
-
-
-def _survey_values(at: Survey) -> dict[str, Any]:
-    return {f"{name}_{field}": _column(at, name, field) for name in LEARNERS for field in ("failures", "holds")}
 
 
 def _shove(at: At, direction: int) -> Change:
@@ -156,9 +117,9 @@ def _report(session: Session) -> Iterator[Section]:
         f"The syllabus preset has no cap on a trial, so an agent that never fails never learns or stops. Here the cap "
         f"is {number(settings.cap) if settings.cap else 'off'}, and {trials.fell.count(False)} trials were cut "
         "short by it.",
-        [views.curve(at), *session.section("learn").panes[-1:]],
+        [views.curve(at), plan.values(at, 7), plan.pushes(at)],
     )
-    stops = _column(survey, "boxes", "stop_reason")
+    stops = seeds.column(survey, "boxes", "stop_reason")
     quick = sum(one["linear"].stop_reason == "converged" and one["linear"].failures <= 5 for one in survey.state)
     yield session.section(
         "seeds",
@@ -195,12 +156,12 @@ LEARNING = Timeline(
     speeds=_SPEEDS,
     speed=_REAL_TIME,
     values=_values,
-    explain=views.explain,
+    explain=plan.explain,
     actions=(Action("skip", "f", "skip", f"Skip ahead {_SKIP} trials", _skip), *_WATCHING),
     report_steps=LONGEST,
 )
 HOLDING = Timeline(
-    Holding, "step", speeds=_SPEEDS, speed=_REAL_TIME, values=_values, explain=views.explain, actions=_WATCHING
+    Holding, "step", speeds=_SPEEDS, speed=_REAL_TIME, values=_values, explain=plan.explain, actions=_WATCHING
 )
 BY_HAND = Timeline(
     ByHand,
@@ -217,16 +178,16 @@ BY_HAND = Timeline(
         )
     ],
 )
-SEEDS = Timeline(Seeds, "seed", speeds=(1, 10, FLAT_OUT), speed=10, values=_survey_values)
+SEEDS = Timeline(Seeds, "seed", speeds=(1, 10, FLAT_OUT), speed=10, values=seeds.values)
 
 LAB = Lab(
     "cartpole",
     Settings(),
     (
         View("learn", "Learning to balance", LEARNING, views.learning, _learning_caption),
-        View("shove", "The trained agent", HOLDING, views.learning, _holding_caption),
+        View("shove", "The trained agent", HOLDING, views.holding, _holding_caption),
         View("hand", "Balancing by hand", BY_HAND, views.by_hand, _hand_caption),
-        View("seeds", "Failures until convergence", SEEDS, _seeds, _seeds_caption),
+        View("seeds", "Failures until convergence", SEEDS, seeds.survey, seeds.caption),
     ),
     "A simulated cart is pushed left or right fifty times a second. A trial fails, with a reward of -1, when the pole "
     "leans past 12° or the cart passes 2.4 m. The boxes learner sees only which of 162 boxes the position, velocity, "

@@ -1,47 +1,54 @@
 """The cart and pole, and the panes around them."""
 
+import bisect
 import cmath
 import math
-from typing import Any
 
 import numpy as np
 
 from inferlab.core.control import mdp
 from inferlab.core.control.model_based import Boxes, Linear, Trials
-from inferlab.core.control.worlds.cartpole import BOXES, FAILED, SECONDS, TRACK, State, box, failed
-from inferlab.core.experiments.cartpole import Learning
+from inferlab.core.control.worlds.cartpole import (
+    EDGES,
+    FAILED,
+    LEAN,
+    SECONDS,
+    TRACK,
+    CartPole,
+    box,
+    failed,
+)
+from inferlab.core.experiments.cartpole import TRACED
 from inferlab.tui.figures import (
-    Cell,
     Chart,
     Column,
     Drawing,
-    Explanation,
-    Grid,
-    Key,
     Layout,
     Line,
     Pane,
     Row,
+    Rule,
     Series,
     Span,
-    Term,
     Text,
-    joined,
     number,
 )
-from inferlab.tui.lab import Scene
+from inferlab.tui.labs.cartpole import plan
+from inferlab.tui.labs.cartpole.plan import At
 from inferlab.tui.widgets import sketch
 from inferlab.tui.widgets.canvas import Canvas
 from inferlab.tui.widgets.chart import round_up
 
-At = Scene[Learning, Trials]
 WINDOW = 20  # trials in the running mean
 _SHORTEST = 5  # steps, at the foot of the curve
 _LEAN_DRAWN = 2.5  # times life size, or twelve degrees would hardly show
-_PLACES, _MOTIONS = ("left", "middle", "right"), ("going left", "slow", "going right")
-_LEANS, _SPINS = ("< -6", "-6..-1", "-1..0", "0..1", "1..6", "> 6"), ("< -50", "slow", "> 50")
-_PARTS, _PUSHES = ("x", "velocity", "angle", "spin"), ("left", "right")
-_TYPICAL = ((-2, 0, 2), (-1, 0, 1), np.radians([-9, -3.5, -0.5, 0.5, 3.5, 9]), np.radians([-75, 0, 75]))  # of each box
+_SIDE = 37  # the width of the panes beside the cart, on a large screen
+_BOX_NAMES = {  # along each part of the state
+    "place": ("left", "middle", "right"),
+    "speed": ("leftward", "slow", "rightward"),
+    "lean": ("<-6", "<-1", "<0", ">0", ">1", ">6"),
+    "spin": ("leftward", "slow", "rightward"),
+}
 
 
 def _paint(canvas: Canvas, trials: Trials) -> None:
@@ -68,9 +75,9 @@ def _paint(canvas: Canvas, trials: Trials) -> None:
         canvas.put(0, 0, "It ran off the end" if abs(x) > TRACK else "It fell", role)
 
 
-def _world(trials: Trials, **placing: Any) -> Pane:
+def _world(trials: Trials) -> Pane:
     title = f"Trial {len(trials.lengths) + (not trials.over)} (simulated; lean drawn ×{_LEAN_DRAWN})"
-    return Pane("world", title, Drawing(lambda canvas: _paint(canvas, trials), size=(28, 6)), **placing)
+    return Pane("world", title, Drawing(lambda canvas: _paint(canvas, trials), size=(28, 6)))
 
 
 def _meter(done: float, of: float) -> Span:
@@ -78,15 +85,37 @@ def _meter(done: float, of: float) -> Span:
     return Span("█" * filled + "░" * (10 - filled), "good")
 
 
-def _status(trials: Trials) -> Pane:
-    agent, here = trials.agent, box(trials.state)
+def _senses(trials: Trials) -> Pane:
+    """What the agent is told: the box along each part of the state, or the four numbers themselves."""
+    if not isinstance(trials.agent, Boxes):
+        x, velocity, angle, spin = trials.state
+        numbers = [
+            f"place  {x:+z.1f} m",
+            f"speed  {velocity:+z.1f} m/s",
+            f"lean   {math.degrees(angle):+z.0f}°",
+            f"spin   {math.degrees(spin):+z.0f}°/s",
+        ]
+        return Pane("state", "The state", Text(numbers), size=4)
+    lines: list[Line] = []
+    for (part, names), value, edges in zip(_BOX_NAMES.items(), trials.state, EDGES, strict=True):
+        inside, room = bisect.bisect_right(edges, value), 30 // len(names)
+        boxes = (Span(name.center(room), "accent reverse" if n == inside else "dim") for n, name in enumerate(names))
+        lines.append([Span(part.ljust(7), "dim"), *boxes])
+    return Pane("state", f"It sees only box {box(trials.state) + 1} of {FAILED + 1}", Text(lines), size=4)
+
+
+def _status(trials: Trials, brief: bool) -> Pane:
+    """A `brief` one leaves out what `_senses` shows."""
+    agent = trials.agent
     lines: list[Line] = [
         f"held   {trials.elapsed * SECONDS:,.1f} s",
-        f"lean   {round(math.degrees(trials.state[2])):+d} deg",
-        f"push   {_PUSHES[trials.action] if trials.action >= 0 else '-'}",
-        f"state  {here + 1} of {FAILED + 1}",
+        f"push   {CartPole.actions[trials.action] if trials.action >= 0 else '-'}",
         f"fails  {sum(trials.fell)}",
     ]
+    if not brief:
+        lines.insert(1, f"lean   {math.degrees(trials.state[2]):+z.0f}°")
+        if isinstance(agent, Boxes):
+            lines.insert(2, f"state  {box(trials.state) + 1} of {FAILED + 1}")
     if trials.learning and isinstance(agent, Boxes):
         if agent.solved.sweeps:
             bound = Span(number(mdp.error_bound(agent.solved.change, agent.discount), 2), key=("bound",))
@@ -94,7 +123,9 @@ def _status(trials: Trials) -> Pane:
         lines.append(["quiet  ", _meter(agent.quiet, agent.patience), f" {agent.quiet}/{agent.patience}"])
     elif trials.learning and isinstance(agent, Linear):
         lines.append(["to cap ", _meter(trials.elapsed, trials.cap)])
-    return Pane("status", "Now", Text(lines), size=24)
+    elif trials.lengths:
+        lines += [f"last   {trials.lengths[-1] * SECONDS:,.1f} s", f"best   {max(trials.lengths) * SECONDS:,.1f} s"]
+    return Pane("status", "Now", Text(lines), size=5 if brief else 24)
 
 
 def running_mean(lengths: list[int]) -> list[float]:
@@ -111,8 +142,8 @@ def curve(at: At) -> Pane:
         Series(count, running_mean(lengths), f"mean of {WINDOW}", role="s1"),
     ]
     held = 0 if at.state.over else at.state.elapsed
-    if held >= _SHORTEST:  # without this, an agent that never fails would leave the chart empty
-        series.append(Series([len(lengths) + 1], [held], kind="points", role="good", marker="o"))
+    # Without the trial in progress, an agent that never fails would leave the chart empty.
+    series.append(Series([len(lengths) + 1], [held or math.nan], "now", kind="points", role="good", marker="o"))
     if cut := [trial for trial, fell in enumerate(at.state.fell) if not fell]:
         series.append(Series(count[cut], np.take(lengths, cut), "cut", kind="points", role="good", marker="▲"))
     longest, most = max([1000, held, *lengths, *earlier]), max(10, len(lengths) + bool(held), len(earlier))
@@ -121,92 +152,48 @@ def curve(at: At) -> Pane:
     return Pane("curve", "Steps balanced, log scale", chart)
 
 
-def _typical(state: int) -> State:
-    x, velocity, angle, spin = (float(_TYPICAL[part][at]) for part, at in enumerate(np.unravel_index(state, BOXES)))
-    return x, velocity, angle, spin
+def _trace(trials: Trials) -> Pane:
+    """It starts a fresh page when it is full, as scrolling would redraw it all at every step."""
+    turned = max(trials.elapsed - 1, 0) // TRACED * TRACED
+    elapsed = np.arange(turned, trials.elapsed) + 1
+    leans = [trials.leans.get(trials.steps - trials.elapsed + step, math.nan) for step in elapsed.tolist()]
+    limit = math.degrees(LEAN)
+    chart = Chart(
+        [Series(elapsed * SECONDS, np.degrees(leans), role="s1")],
+        "seconds",
+        x_range=(turned * SECONDS, (turned + TRACED) * SECONDS),
+        y_range=(-1.1 * limit, 1.1 * limit),
+        y_ticks=[(lean, f"{lean:.0f}°") for lean in (-limit, 0, limit)],
+        rules=[Rule("y", -limit, "falls left"), Rule("y", limit, "falls right")],
+    )
+    return Pane("trace", "The lean in this trial", chart)
 
 
-def _plan(agent: Boxes | Linear, state: int) -> tuple[float, float]:
-    """The value of a box, and how much better pushing right is than pushing left."""
-    if isinstance(agent, Boxes):
-        left, right = agent.action_values[state]
-        return float(max(left, right)), float(right - left)
-    point = np.array(_typical(state))
-    return float(-point @ agent.cost_to_go @ point), float(agent.gain @ point)
+def _large(at: At) -> bool:
+    return at.width >= 100 and at.height >= 22
 
 
-def _slice(at: At) -> Pane:
-    agent, cart, here = at.state.agent, at.run.settings.slice, box(at.state.state)
-    assert isinstance(agent, Boxes | Linear)
-
-    def cell(state: int) -> Cell:
-        value, preference = _plan(agent, state)
-        arrow = "→" if preference > 0 else "←" if preference < 0 else "·"
-        shown = f"{value:.2f}" if abs(value) < 10 else f"{value:.0f}"
-        role = ("s2" if preference > 0 else "s3" if preference < 0 else "dim") + " underline bold" * (state == here)
-        return Cell(value, f"{shown} {arrow}", role, ("value", state))
-
-    boxes = np.arange(FAILED).reshape(-1, *BOXES[2:])[cart].tolist()
-    grid = Grid(["lean\\spin", *_SPINS], [[lean, *map(cell, row)] for lean, row in zip(_LEANS, boxes, strict=True)], 7)
-    return Pane("values", f"Values: cart {_PLACES[cart // 3]}, {_MOTIONS[cart % 3]}", grid, size=34)
+def _with_plan(at: At, chart: Pane) -> Layout:
+    trials = at.state
+    if not _large(at):
+        return Column(Row(_world(trials), _status(trials, brief=False)), Row(chart, plan.values(at, 34)))
+    side = [_status(trials, brief=True), _senses(trials), plan.values(at, 7)]
+    if at.height >= 32:
+        side.append(plan.pushes(at))
+    return Row(Column(_world(trials), chart), Column(*side, size=_SIDE))
 
 
 def learning(at: At) -> Layout:
-    return Column(Row(_world(at.state), _status(at.state)), Row(curve(at), _slice(at)))
+    return _with_plan(at, curve(at))
+
+
+def holding(at: At) -> Layout:
+    return _with_plan(at, _trace(at.state))
 
 
 def by_hand(at: At) -> Layout:
-    return Column(Row(_world(at.state), _status(at.state)), Row(curve(at), size=6))
-
-
-def explain(at: At, key: Key) -> Explanation:
-    agent = at.state.agent
-    match key, agent:
-        case ("bound",), Boxes():
-            discount, change = Term("γ", agent.discount), Term("largest change", agent.solved.change)
-            return Explanation(
-                "error bound",
-                mdp.error_bound(change.value, discount.value),
-                "How far the values may still be from the model's solution. A failure is worth only -1.",
-                "γ / (1 - γ) × the last sweep's largest change",
-                [discount, " / (1 - ", discount, ") × ", change],
-            )
-        case ("value", int(state)), Boxes():
-            options = [
-                Term(f"Q[{side}]", agent.action_values[state, n], ("Q", state, n)) for n, side in enumerate(_PUSHES)
-            ]
-            meaning = "The better push, by the model so far. Each failure to come costs 1, and less the later it is."
-            parts = ["max(", *joined(", ", options), ")"]
-            return Explanation(f"V[{state + 1}]", _plan(agent, state)[0], meaning, "max(Q[left], Q[right])", parts)
-        case ("Q", int(state), int(action)), Boxes():
-            return _backup(agent, state, action)
-        case ("value", int(state)), Linear():
-            point = [Term(name, part) for name, part in zip(_PARTS, _typical(state), strict=True) if part]
-            places = [_PARTS.index(term.name) for term in point]
-            products: list[list[str | Term]] = [
-                [Term(f"P[{a.name},{b.name}]", agent.cost_to_go[i, j]), " × ", a, " × ", b]
-                for a, i in zip(point, places, strict=True)
-                for b, j in zip(point, places, strict=True)
-            ]
-            meaning = "Minus the cost still to come from a typical point s of this box, by the fitted linear model."
-            parts = ["-(", *joined(" + ", products), ")"]
-            return Explanation(f"V[{state + 1}]", _plan(agent, state)[0], meaning, "-Σ P[i,j] s[i] s[j]", parts)
-    raise KeyError(key)
-
-
-def _backup(agent: Boxes, state: int, action: int) -> Explanation:
-    row, values = 2 * state + action, agent.solved.values
-    entries = slice(agent.model.starts[row], agent.model.starts[row + 1])
-    products: list[list[str | Term]] = [
-        [Term(f"share to {target + 1}", chance), " × ", Term(f"V[{target + 1}]", values[target])]
-        for target, chance in zip(agent.model.targets[entries].tolist(), agent.model.chances[entries], strict=True)
-    ]
-    meaning = (
-        f"Each share is how often this push led to that state, up to the last solve. State {FAILED + 1} is failure."
-        if products
-        else "This push had not been tried here at the last solve, so every next state counts alike."
-    )
-    expected = joined(" + ", products) or [Term("mean of V", float(values.mean()))]
-    parts = [Term("R", agent.reward[state, action]), " + ", Term("γ", agent.discount), " × (", *expected, ")"]
-    name = f"Q[{state + 1},{_PUSHES[action]}]"
-    return Explanation(name, agent.action_values[state, action], meaning, "R + γ × Σ share × V[next]", parts)
+    trials = at.state
+    if not _large(at):
+        return Column(Row(_world(trials), _status(trials, brief=False)), Row(_trace(trials), size=7))
+    side = Column(_status(trials, brief=True), _senses(trials), curve(at), size=_SIDE)
+    return Row(Column(_world(trials), _trace(trials)), side)
