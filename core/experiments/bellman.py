@@ -1,6 +1,7 @@
 """Value iteration on a grid world from two starts, with policy iteration beside it. The world may change midway."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -57,7 +58,11 @@ class Sweep:
     first: mdp.Backup  # from zeros
     second: mdp.Backup  # from a random start
 
-    @property
+    @cached_property
+    def error(self) -> float:
+        return self.problem.error(self.first.values)
+
+    @cached_property
     def distance(self) -> float:
         return float(np.abs(self.first.values - self.second.values).max())
 

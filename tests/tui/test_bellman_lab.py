@@ -49,3 +49,22 @@ def test_policy_iteration_finishes_first():
     bench.session.finish()
     rounds = bench.session.values()["rounds"]
     assert f"exact after {rounds} rounds" in bench.text and 1 < rounds < bench.session.track.position
+
+
+def test_a_large_screen_shows_the_moves_of_the_square_under_the_cursor():
+    bench = Bench("bellman", size=(120, 36), values={"preset": "textbook"}, step=2)
+    shown = bench.press("right", "right")
+    assert "The moves from [1,3]" in shown and "largest error" in shown
+    assert ["right", "0.792", "0.673", "best"] in [line.split()[-5:-1] for line in shown.splitlines()]
+    assert "no move to choose" in bench.press("right")
+
+
+def test_every_row_of_the_tables_explains_itself():
+    bench = Bench("bellman", view="contraction", step=6)
+    distances = bench.session.values()["distances"]
+    assert check_explanation(bench.session, ("ratio", 3)).value == distances[3] / distances[2]
+    assert check_explanation(bench.session, ("ceiling", 2)).value == pytest.approx(0.81 * distances[0])
+    bench.press("3", "n")
+    assert "moves switched" in bench.text
+    assert check_explanation(bench.session, ("error", "V", 0)).value == 1
+    assert check_explanation(bench.session, ("error", "P", bench.session.values()["rounds"])).value == 0
