@@ -68,6 +68,7 @@ class Racer:
     record: float = 0.0  # its greedy return
     action: int = 1
     held: int = 0  # steps upright in a row
+    energies: tuple[float, ...] = ()  # after each step since it was hung up
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class Race(Run[Settings, Show]):
         place = racer.place.copy() if frame % EPISODE else self._hanging(frame)
         action = best.act(place)
         upright = pendulum.swing(place, action, learner.world.torque)
-        return Racer(learner, place, best, record, action, racer.held + 1 if upright else 0)
+        energies = (*(racer.energies if frame % EPISODE else ()), pendulum.energy(place))
+        return Racer(learner, place, best, record, action, racer.held + 1 if upright else 0, energies)
 
     def _hanging(self, frame: int) -> Floats:
         pendulum.hang(place := np.empty(2), np.random.default_rng([self.settings.seed, 2, frame]))
