@@ -69,12 +69,20 @@ def method_of(settings: Settings) -> Method:
     return Method(settings.algorithm, *numbers, *half_lives)
 
 
-def learner_of(settings: Settings, points: int = 50) -> Learner:
+def learner_of(settings: Settings, points: int = 10_000) -> Learner:
     world = world_named(settings.world)
     initial = settings.optimism * max(float(world.table.rewards.max()), 0.0)
     return Learner(
         world, method_of(settings), episodes_of(settings), initial=initial, seed=settings.seed, points=points
     )
+
+
+def coarse_curve(learner: Learner, episodes: float, points: int = 50) -> tuple[Ints, Floats]:
+    """The learner's curve, averaged further so that `episodes` would make about `points`."""
+    ends, returns = learner.curve
+    merged = max(int(episodes / points / learner.batch_ends[0]), 1)
+    whole = len(ends) // merged * merged
+    return ends[merged - 1 : whole : merged], returns[:whole].reshape(-1, merged).mean(axis=1)
 
 
 class Play(Run[Settings, Learner]):

@@ -54,3 +54,30 @@ def test_the_sweep_reaches_the_extremes():
     values = bench.session.values()
     assert "Best: α" in bench.text and "Exploration ε" in bench.text and "decaying" in bench.text
     assert max(values["step_size_fixed"][0], values["discount_fixed"][0]) < values["discount_fixed"][3] / 3
+
+
+def test_the_curve_shows_the_first_episodes_and_then_averages():
+    bench = Bench("arcade", step=100)
+    assert len(bench.figure("curve").series[0].y) == bench.session.values()["episode"] > 3
+    bench.press(*"fffff")
+    curve, returns = bench.figure("curve").series[0], bench.session.track.state.curve[1]
+    assert len(curve.y) == 50 and curve.x[-1] == 10_000 and curve.y[-1] == pytest.approx(returns[-200:].mean())
+
+
+def test_the_chances_of_each_move_are_epsilon_greedy():
+    bench = Bench("arcade", size=(120, 36), values={"world": "cliff"})
+    assert bench.text.count("25.0%") == 4
+    bench.press(*"fffff")
+    bench.session.seek(bench.session.track.position + 2)
+    assert sorted(row[2].value for row in bench.figure("choice").rows) == [0, 0, 0, 1]
+
+
+def test_the_rules_list_what_the_agent_saw_and_what_could_follow():
+    bench = Bench("arcade", size=(120, 36), values={"world": "cliff"}, view="rules")
+    assert [(row[1], row[3]) for row in bench.figure("model").rows] == [
+        ("up", -1), ("right", -100), ("down", -1), ("left", -1)
+    ]  # fmt: skip
+    bench.press(*"nnn")
+    assert [row[3] for row in bench.figure("experience").rows] == bench.session.values()["rewards"]
+    bench.control.set({"world": "blackjack"})
+    assert sum(row[2].value for row in bench.figure("model").rows) == pytest.approx(2)

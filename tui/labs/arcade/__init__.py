@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from inferlab.core.control.learners import ALGORITHMS
+from inferlab.core.control.learners import ALGORITHMS, TITLES
 from inferlab.core.control.worlds.base import ENDLESS
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.arcade import WORLDS, Comparison, Play, Settings, Sweep, world_named
 from inferlab.tui.figures import Section, number
 from inferlab.tui.lab import FLAT_OUT, Action, Change, Lab, Timeline, View
-from inferlab.tui.labs.arcade import play, studies
+from inferlab.tui.labs.arcade import play, rules, studies
 from inferlab.tui.labs.arcade.games import GAMES
 from inferlab.tui.session import Session
 
@@ -23,15 +23,17 @@ def _skip(at: play.At) -> Change:
 
 
 def _cycle(name: str, choices: Sequence[str]) -> Callable[[play.At], Change]:
-    return lambda at: Change(
-        settings={name: choices[(choices.index(getattr(at.run.settings, name)) + 1) % len(choices)]}
-    )
+    def act(at: play.At) -> Change:
+        place = choices.index(getattr(at.run.settings, name))
+        return Change(settings={name: choices[(place + 1) % len(choices)]})
+
+    return act
 
 
 def _rules_section() -> Section:
     paragraphs = [
         f"{game.title}. "
-        + " ".join(f"{part}: {text}" for part, text in play.described(game, world_named(name)).items())
+        + " ".join(f"{part}: {text}" for part, text in rules.described(game, world_named(name)).items())
         for name, game in GAMES.items()
     ]
     return Section(
@@ -63,7 +65,7 @@ def _report(session: Session) -> Iterator[Section]:
     }
     yield _rules_section()
     at = session.finish("play")
-    text = f"{play.NAMES[settings.algorithm]} on {GAMES[own].title.lower()}, for {at.state.episodes:,} episodes."
+    text = f"{TITLES[settings.algorithm]} on {GAMES[own].title.lower()}, for {at.state.episodes:,} episodes."
     yield Section("One training", f"{text} {play.standing(at.state)}", [play.curve(at), play.policy(at)])
     compared = {name: one.finish("compare") for name, one in sessions.items()}
     yield Section(
@@ -96,7 +98,7 @@ def _report(session: Session) -> Iterator[Section]:
     swept = [sessions[name].finish("sweep") for name in WORLDS]
     yield Section(
         "Step size, discount and exploration",
-        f"{play.NAMES[settings.algorithm]}, with one parameter changed at a time, averaged over {settings.sweep_seeds} "
+        f"{TITLES[settings.algorithm]}, with one parameter changed at a time, averaged over {settings.sweep_seeds} "
         "seeds, so close results may swap. The syllabus preset keeps α fixed and starts Q at zero. α = 0 learns "
         "nothing, and α = 1 keeps only the latest sample, which is harmless only where nothing is "
         "random. γ = 0 sees only the next reward; γ = 1 has nothing to converge to in a game with no end. ε is the "
@@ -141,16 +143,7 @@ LAB = Lab(
     Settings(),
     (
         View("play", "Learning by playing", PLAY, play.playing, play.caption),
-        View(
-            "rules",
-            "States, actions and rewards",
-            PLAY,
-            play.rules,
-            lambda at: (
-                "The agent is told none of this. It sees only a state's number, picks an action, and gets a "
-                "reward. Press w for the next game."
-            ),
-        ),
+        View("rules", "States, actions and rewards", PLAY, rules.rules, rules.caption),
         View("compare", "Three methods compared", COMPARISON, studies.compared, studies.compared_caption),
         View("sweep", "The parameters swept", SWEEP, studies.swept, studies.swept_caption),
     ),

@@ -11,6 +11,7 @@ from inferlab.tui.widgets import sketch
 from inferlab.tui.widgets.canvas import Canvas
 
 Marks = dict[tuple[int, int], tuple[str, str]]  # text and role, by square
+_SCENERY = {"#": ("░", "frame"), "~": ("~", "s5")}
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,10 @@ def _board(canvas: Canvas, rows: Sequence[str], marks: Marks) -> None:
     for row, line in enumerate(rows):
         for column, ground in enumerate(line):
             x, y = left + column * across, top + row * down
-            for extra in range(down * (ground in "#~")):
-                canvas.put(x, y + extra, *(("░" * across, "frame") if ground == "#" else ("~" * across, "s5")))
-            text, role = marks.get((row, column), ("·" * (ground not in "#~"), "dim"))
+            for line_down in range(down if ground in _SCENERY else 0):
+                character, role = _SCENERY[ground]
+                canvas.put(x, y + line_down, character * across, role)
+            text, role = marks.get((row, column), ("" if ground in _SCENERY else "·", "dim"))
             canvas.put(x + (across - len(text[:across])) // 2, y + (down - 1) // 2, text[:across], role)
 
 
@@ -82,15 +84,18 @@ def _paint_blackjack(canvas: Canvas, learner: Learner) -> None:
         total, soft = blackjack.added(total, soft, card)
     stuck, shown = isinstance(last.detail, int), outcomes[0].state.dealer
     dealer = "" if not stuck else "busts" if last.detail == blackjack.BUST else f"draws to {last.detail}"
-    yours = f"{'soft ' * soft}{total}{', bust' * (total > 21)}{', stick' * stuck}"
-    top = max((canvas.height - 6) // 2, 0)
-    for y, name, faces, note in ((top, "Dealer", [shown], dealer), (top + 3, "Agent", cards, yours)):
-        canvas.put(0, y + 1, name, "dim")
-        x = 7
+    yours = (f"soft {total}" if soft else str(total)) + (", bust" if total > 21 else ", stick" if stuck else "")
+    across, down = (8, 5) if canvas.width >= 50 and canvas.height >= 11 else (4, 3)  # of a card
+    left, top = max((canvas.width - 50) // 2, 0), max(canvas.height // 2 - down, 0)
+    for y, name, faces, note in ((top, "Dealer", [shown], dealer), (top + down, "Agent", cards, yours)):
+        canvas.put(left, y + down // 2, name, "dim")
+        x = left + 7
         for card in faces:
-            canvas.region(x, y, 4, 3).box(role="").put(0, 0, _face(card).rjust(2), "bold")
-            x += 4 if len(faces) < 6 else 3
-        canvas.put(x + 1, y + 1, note)
+            inside = canvas.region(x, y, across, down).box(role="")
+            inside.clear()
+            inside.put_right(across // 2, down // 2 - 1, _face(card), "bold")
+            x += across if len(faces) < 5 else across - across // 4
+        canvas.put(x + across // 4, y + down // 2, note)
     if last.state == blackjack.OVER:
         verdict, role = {1: ("WIN", "good"), 0: ("DRAW", "warn"), -1: ("LOSE", "bad")}[int(last.reward)]
         canvas.put_right(canvas.width, top, f" {verdict} ", f"{role} bold reverse")
@@ -159,7 +164,7 @@ GAMES = {
         "Up, right, down or left. Walking into a wall is a way to wait.",
         f"{mouse.CHEESE} for cheese, and {mouse.CAUGHT} for being caught, which ends the episode. Otherwise it is cut "
         f"off at {mouse.CatAndMouse.cap} moves.",
-        "Use the cat's and cheese's places relative to the mouse, so that one lesson serves many squares.",
+        "With the cat's and cheese's places taken relative to the mouse, one lesson would serve many squares.",
         "↑→↓←",
         _paint_mouse,
         _mouse_plan,

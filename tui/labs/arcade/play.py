@@ -1,19 +1,21 @@
-"""One agent learning one game: the picture, its policy, its curve and its rules."""
+"""One agent learning one game: the picture, its policy and its curve."""
 
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from inferlab.core.control.learners import Learner
+from inferlab.core.control.learners import TITLES, Learner
 from inferlab.core.control.updates import scheduled
 from inferlab.core.control.worlds.finite import FiniteWorld
-from inferlab.core.experiments.arcade import Play, method_of
+from inferlab.core.experiments.arcade import Play, coarse_curve, method_of
 from inferlab.tui.figures import (
+    Cell,
     Chart,
     Column,
     Drawing,
     Explanation,
+    Grid,
     Key,
     Layout,
     Line,
@@ -29,11 +31,12 @@ from inferlab.tui.figures import (
     number,
 )
 from inferlab.tui.lab import Scene
-from inferlab.tui.labs.arcade.games import GAMES, Game, episode
+from inferlab.tui.labs.arcade.games import GAMES, episode
 from inferlab.tui.widgets.canvas import Canvas
+from inferlab.tui.widgets.chart import round_up
+from inferlab.tui.widgets.grid import bar
 
 At = Scene[Play, Learner]
-NAMES = {"sarsa": "SARSA", "q-learning": "Q-learning", "monte-carlo": "Monte Carlo"}
 _AHEAD = {"sarsa": "Q of the next move", "q-learning": "best Q next", "monte-carlo": "the return from then on"}
 
 
@@ -43,19 +46,19 @@ def return_range(world: FiniteWorld) -> Range:
     return low - (world.optimum - low) / 20, world.optimum + (world.optimum - low) / 10
 
 
-def _here(at: At) -> int:
+def present_state(at: At) -> int:
     return int(at.state.memory.features[at.state.tally["t"], 0])
 
 
-def _world(at: At, **placing: Any) -> Pane:
+def world_pane(at: At) -> Pane:
     game, tally = GAMES[at.run.settings.world], at.state.tally
     drawing = Drawing(lambda canvas: game.paint(canvas, at.state), size=(24, 6))
-    return Pane("world", f"{game.title}, episode {tally['episodes'] + tally['playing']:,}", drawing, **placing)
+    return Pane("world", f"{game.title}, episode {tally['episodes'] + tally['playing']:,}", drawing)
 
 
 def policy(at: At) -> Pane:
     learner, game = at.state, GAMES[at.run.settings.world]
-    world, plan, here = learner.world, game.plan(episode(learner)[-1].state), _here(at)
+    world, plan, here = learner.world, game.plan(episode(learner)[-1].state), present_state(at)
 
     def key(row: int, column: int) -> Key | None:
         state = world.index.get(plan.state(row, column))
@@ -64,7 +67,7 @@ def policy(at: At) -> Pane:
     def paint(canvas: Canvas) -> None:
         left, top = max(map(len, plan.rows)) + any(plan.rows), int(any(plan.columns))
         across = min(max((canvas.width - left) // columns, 1), 8)
-        down = 2 if across >= 4 and canvas.height - top >= 2 * rows else 1
+        down = min(max((canvas.height - top) // rows, 1), 3) if across >= 4 else 1
         left += max(canvas.width - left - across * columns, 0) // 2
         top += max(canvas.height - top - down * rows, 0) // 2
         canvas.put(left, top - 1, "".join(name.center(across) for name in plan.columns), "dim")
@@ -73,17 +76,17 @@ def policy(at: At) -> Pane:
             for column in range(columns):
                 x, y, (text, role, worth) = left + column * across, top + row * down, square(row, column, across)
                 canvas.put(x, y, text.center(across), canvas.mark(x, y, across, (row, column), key(row, column), role))
-                if down > 1:
-                    canvas.put(x, y + 1, worth.center(across), "dim")
+                for line in range(1, down if "░" in text else min(down, 2)):
+                    canvas.put(x, y + line, worth.center(across), "frame" if "░" in text else "dim")
 
     def square(row: int, column: int, across: int) -> tuple[str, str, str]:
         """Its symbol, that symbol's role, and the line beneath."""
         if (place := key(row, column)) is None:
             scenery = plan.scenery(row, column)
-            return (scenery * across, "dim", scenery * across) if scenery == "░" else (scenery, "warn", "")
+            return (scenery * across, "frame", scenery * across) if scenery == "░" else (scenery, "warn", "")
         values = learner.action_values(place[1])
         symbol = "·" if values.min() == values.max() else game.symbols[values.argmax()]
-        role = "s1 bold reverse" if place[1] == here else "s2 bold" * (symbol == "H")
+        role = "s1 bold reverse" if place[1] == here else "s2 bold" if symbol == "H" else ""
         return symbol, role, f"{values.max():z.{int(across > 4 and abs(values.max()) < 10)}f}"
 
     rows, columns = len(plan.rows), len(plan.columns)
@@ -91,13 +94,18 @@ def policy(at: At) -> Pane:
 
 
 def curve(at: At) -> Pane:
+    """The axis grows with the training, so that the first few episodes show too."""
     world, (low, high) = at.state.world, return_range(at.state.world)
+    span = min(round_up(max(at.state.tally["episodes"], 20)), at.state.episodes)
     learners = [(at.state, "s0")]
     if at.previous and at.previous[1].world is world:
         learners.insert(0, (at.previous[1], "dim"))
-    series = [Series(one.curve[0], np.clip(one.curve[1], low, high), role=role) for one, role in learners]
+    series = []
+    for learner, role in learners:
+        episodes, returns = coarse_curve(learner, span)
+        series.append(Series(episodes, np.clip(returns, low, high), role=role))
     rules = [Rule("y", world.optimum, "best possible"), Rule("y", world.aimless, "random")]
-    chart = Chart(series, "episode", x_range=(0, at.state.episodes), y_range=(low, high), rules=rules)
+    chart = Chart(series, "episode", x_range=(0, span), y_range=(low, high), rules=rules)
     return Pane("curve", "Training return (simulated)", chart)
 
 
@@ -112,30 +120,59 @@ def _present(at: At) -> dict[str, float]:
     }
 
 
-def _status(at: At) -> Pane:
-    learner, game, tally, here = at.state, GAMES[at.run.settings.world], at.state.tally, _here(at)
+def _action_line(at: At) -> Line:
+    learner, game, here = at.state, GAMES[at.run.settings.world], present_state(at)
+    if learner.world.table.ends[here]:
+        return "The episode is over."
     names = [f"{name} " for name in learner.world.actions] if game.symbols.isalpha() else list(game.symbols)
-    values: list[str | Span] = ["Q "]
+    chosen = learner.memory.actions[learner.tally["t"]] if learner.tally["playing"] else None
+    line: list[str | Span] = ["Q"]
     for action, value in enumerate(learner.action_values(here)):
-        chosen = tally["playing"] and action == learner.memory.actions[tally["t"]]
-        values += [
-            Span(f"{names[action]}{number(round(value, 2), 3)}", "bold" * bool(chosen), ("Q", here, action)),
-            " ",
-        ]
+        role = "bold" if action == chosen else ""
+        line += [" ", Span(f"{names[action]}{number(round(value, 2), 3)}", role, ("Q", here, action))]
+    return line
+
+
+def status(at: At, with_actions: bool = True) -> Pane:
+    tally = at.state.tally
     lines: list[Line] = [
         "  ".join(f"{name} {value:.2g}" for name, value in _present(at).items()),
         f"return so far {number(tally['score'], 3)}",
-        values if not learner.world.table.ends[here] else "The episode is over.",
     ]
+    if with_actions:
+        lines.append(_action_line(at))
     if update := _update(at):
-        lines.append(
-            [f"last update {number(tally['before'], 3)} → ", Span(number(update.value, 3), "accent", _updated(at))]
-        )
-    return Pane("status", NAMES[at.run.settings.algorithm], Text(lines), size=4)
+        after = Span(number(update.value, 3), "accent", _updated(at))
+        lines.append([f"last update {number(tally['before'], 3)} → ", after])
+    return Pane("status", TITLES[at.run.settings.algorithm], Text(lines), size=4 if with_actions else 3)
+
+
+def _choice(at: At) -> Pane:
+    """How ε-greedy shares out the chances in the present state."""
+    world, here, title = at.state.world, present_state(at), "Choosing a move, ε-greedily"
+    if world.table.ends[here]:
+        return Pane("choice", title, Text(["The episode is over."]))
+    values, exploration = at.state.action_values(here), _present(at)["ε"]
+    best = values == values.max()
+    chances = exploration / len(values) + (1 - exploration) * best / best.sum()
+    rows = [
+        [
+            name,
+            Cell(values[action], f"{values[action]:z.3f}", "bold" if best[action] else "", ("Q", here, action)),
+            Cell(chances[action], f"{chances[action]:.1%}".rjust(6)),
+            Cell(bar(chances[action], 14, "block").ljust(14), role="s0"),
+        ]
+        for action, name in enumerate(world.actions)
+    ]
+    return Pane("choice", title, Grid(["move", "Q", "chance", ""], rows))
 
 
 def playing(at: At) -> Layout:
-    return Row(Column(_world(at), curve(at)), Column(policy(at), _status(at), size=max(35, at.width * 2 // 5)))
+    side = max(35, at.width * 2 // 5)
+    if at.height < 28:
+        return Row(Column(world_pane(at), curve(at)), Column(policy(at), status(at), size=side))
+    below = Row(curve(at), Column(status(at, with_actions=False), _choice(at), size=side), size=at.height - 19)
+    return Column(Row(world_pane(at), Row(policy(at), size=side)), below)
 
 
 def caption(at: At) -> str:
@@ -151,24 +188,6 @@ def standing(learner: Learner) -> str:
         f"Its policy earns {learner.greedy_return():.3g} an episode; the best earns {world.optimum:.3g}, and random "
         f"play {number(world.aimless, 3)}."
     )
-
-
-def described(game: Game, world: FiniteWorld) -> dict[str, str]:
-    live = int((~world.table.ends).sum())
-    return {
-        "States": f"{game.states} That makes {live:,} states.",
-        "Actions": game.actions,
-        "Rewards": game.rewards,
-        "Q": f"A table of {live * len(world.actions):,} numbers. {game.quicker}",
-    }
-
-
-def rules(at: At) -> Layout:
-    parts = described(GAMES[at.run.settings.world], at.state.world)
-    lines: list[Line] = [
-        line for name, text in parts.items() for line in ([Span(f"{name}. ", "accent bold"), Span(text)], [])
-    ]
-    return Row(Column(_world(at), _status(at), size=35), Pane("rules", "The rules", Text(lines[:-1])))
 
 
 def _updated(at: At) -> Key:
@@ -235,7 +254,7 @@ def values(at: At) -> dict[str, Any]:
         "optimum": world.optimum,
         "random": world.aimless,
         "greedy": learner.greedy_return(),
-        "curve": learner.curve[1],
+        "curve": coarse_curve(learner, learner.episodes)[1],
         "lookahead": _lookahead(world, at.run.settings.discount),
         "update": update | {"after": learner.memory.weights[tally["feature"], tally["action"]]},
     }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from inferlab.core.control.learners import ALGORITHMS
+from inferlab.core.control.learners import ALGORITHMS, TITLES
 from inferlab.core.experiments.arcade import SWEPT, Comparison, Sweep, Training, episodes_of, matching, world_named
 from inferlab.tui.figures import (
     Cell,
@@ -25,7 +25,7 @@ from inferlab.tui.figures import (
 )
 from inferlab.tui.lab import Scene
 from inferlab.tui.labs.arcade.games import GAMES
-from inferlab.tui.labs.arcade.play import NAMES, return_range
+from inferlab.tui.labs.arcade.play import return_range
 from inferlab.tui.labs.sums import mean_of_seeds
 
 Compared = Scene[Comparison, tuple[Training, ...]]
@@ -69,7 +69,7 @@ def table(at: Compared) -> Pane:
         greedy = finals(at, "greedy", algorithm=name)
         means = [_mean(at, measure, algorithm=name) for measure in _MEASURES]
         extremes = [Cell(pick(greedy), number(pick(greedy), 3)) if greedy else None for pick in (min, max)]
-        rows.append([Cell(NAMES[name], role=series_role(place)), *means, *extremes])
+        rows.append([Cell(TITLES[name], role=series_role(place)), *means, *extremes])
     for label, value in (("Dynamic programming", world.optimum), ("Random play", world.aimless)):
         rows.append([Cell(label), None, Cell(value, number(value, 3)), None, None])
     grid = Grid(["method", "training", "greedy", "worst seed", "best seed"], rows)
@@ -82,7 +82,7 @@ def compared(at: Compared) -> Layout:
     def curves(measure: str) -> Chart:
         groups = [matching(at.state, at.run.settings, algorithm=name) for name in ALGORITHMS]
         series = [
-            Series(group[0].episodes, np.mean([getattr(one, measure) for one in group], axis=0), NAMES[name])
+            Series(group[0].episodes, np.mean([getattr(one, measure) for one in group], axis=0), TITLES[name])
             for name, group in zip(ALGORITHMS, groups, strict=True)
             if group
         ]
@@ -101,9 +101,9 @@ def leader(at: Compared, measure: str, among: Sequence[str] = ALGORITHMS) -> str
     first, second = sorted(among, key=lambda name: -float(np.mean(results[name])))[:2]
     lead = np.mean(results[first]) - np.mean(results[second])
     if len(results[first]) < 2:
-        return f"{NAMES[first]} leads on one seed"
+        return f"{TITLES[first]} leads on one seed"
     error = np.sqrt(sum(np.var(results[name], ddof=1) / len(results[name]) for name in (first, second)))
-    return f"{NAMES[first]} leads" if lead > 2 * error + 1e-9 else f"{NAMES[first]} and {NAMES[second]} are level"
+    return f"{TITLES[first]} leads" if lead > 2 * error + 1e-9 else f"{TITLES[first]} and {TITLES[second]} are level"
 
 
 def compared_caption(at: Compared) -> str:
@@ -144,7 +144,7 @@ def swept(at: Swept) -> Layout:
             Pane(name, f"{name.replace('_', ' ').capitalize()} {SYMBOLS[name]}", Grid([SYMBOLS[name], *rows], lines))
         )
     series = [Series(np.arange(span), row, label) for label, row in heights.items()]
-    chart = _chart(at, series, "", x_ticks=ticks, x_range=(-0.5, span - 0.5), notes=notes)
+    chart = _chart(at, series, "", x_ticks=ticks, x_range=(-1, span - 1), notes=notes)
     return Column(Pane("chart", "Return after training, with no exploring", chart), Row(*tables, size=6))
 
 
@@ -170,13 +170,14 @@ def favourites(at: Swept) -> str:
     choices = []
     for name, symbol in SYMBOLS.items():
         label, decays = max(_schedules(name).items(), key=lambda schedule: best(at, name, schedule[1])[:2])
-        choices.append(f"{symbol} {best(at, name, decays)[2]:g}" + f" {label}" * (name != "discount"))
+        choice = f"{symbol} {best(at, name, decays)[2]:g}"
+        choices.append(choice if name == "discount" else f"{choice} {label}")
     return ", ".join(choices)
 
 
 def swept_caption(at: Swept) -> str:
     settings = at.run.settings
-    opening = f"{NAMES[settings.algorithm]}, {GAMES[settings.world].title.lower()}: one parameter varies at a time. "
+    opening = f"{TITLES[settings.algorithm]}, {GAMES[settings.world].title.lower()}: one parameter varies at a time. "
     if not at.run.finished(at.state):
         return f"{opening}Watch the extremes, and whether letting it decay helps."
     return f"{opening}Best: {favourites(at)}."
