@@ -155,6 +155,11 @@ class Case:
         ours, others = self.beliefs.marginals, self.replaced.marginals
         return max(abs(p - others[name][state]) for name, marginal in ours.items() for state, p in marginal.items())
 
+    def expected_left(self, test: str) -> float:
+        """The uncertainty about the targets that a test is expected to leave, in bits."""
+        worth = next(gain.bits for gain in self.gains if gain.test == test)
+        return max(information.entropy(self.diagnoses) - worth, 0.0)
+
     def in_full(self, test: str) -> float:
         """I(test; targets) from the joint of them all, with no use of the graph's independences."""
         return information.mutual_information(self.beliefs.joint((*self.diagnoses.variables, test)))

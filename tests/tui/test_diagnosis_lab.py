@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from support import Bench, check_explanation, running, validation
 
@@ -137,11 +139,12 @@ ONE = "variable a {type discrete[1] {only};} probability(a) {table 1;}"
 
 
 @pytest.mark.parametrize("name", ["one", "forest", "hepar2", "win95pts"])
-def test_a_users_network_in_every_view(name, tmp_path):
+@pytest.mark.parametrize("size", [(80, 24), (120, 36)])
+def test_a_users_network_in_every_view(name, size, tmp_path):
     texts = {"one": ONE, "forest": ONE + bundled.path("networks/asia.bif").read_text()}
     path = tmp_path / "mine.bif"
     path.write_text(texts.get(name) or validation(f"networks/{name}.bif").read_text())
-    lab = Bench("diagnosis", inputs=Inputs(file=(path,)))
+    lab = Bench("diagnosis", size, inputs=Inputs(file=(path,)))
     lab.press("f")
     for view in lab.session.lab.views:
         lab.control.show(view.name)
@@ -164,3 +167,28 @@ def test_variables_with_one_state_are_not_chosen_as_targets(tmp_path):
     text = "".join(node(f"fixed{count}", 1, "a", "1") for count in range(70)) + node("coin", 2, "a, b", "0.5, 0.5")
     (tmp_path / "n.bif").write_text(text)
     assert Bench("diagnosis", inputs=Inputs(file=(tmp_path / "n.bif",))).session.scene().run.case.targets == ("coin",)
+
+
+def test_a_large_screen_shows_a_variables_own_table():
+    lab = Bench("diagnosis", size=(120, 36))
+    shown = lab.press(*"jjjl")
+    assert "P(dysp | bronc, either)" in shown and "Likeliest diagnoses" in shown
+    assert ["yes", "no", "0.8", "0.2"] in [line.split()[-5:-1] for line in shown.splitlines()]
+
+
+def test_a_large_screen_draws_the_tree_and_its_message():
+    lab = Bench("diagnosis", size=(120, 36), view="tree", step=5, values={"findings": "dysp=yes"})
+    assert "▶ findings" in lab.text and "C5: bronc, either, dysp" in lab.text
+    shown = lab.press("n")
+    assert all(text in shown for text in ("from C6", "to C1", "▶ collect", "Separator of C6 and C1"))
+    lab.session.focus("drawn")
+    assert "C2: either, xray" in lab.press("j") and "Source C6" in lab.text
+    assert "▶ distribute" in lab.press(*"nnnnn")
+
+
+def test_the_bits_expected_after_a_test_are_the_present_ones_less_its_worth():
+    lab = Bench("diagnosis", size=(120, 36), view="information", values={"preset": "syllabus"})
+    assert "How f1 would move" in lab.text and "42%" in lab.text and "64%" in lab.text
+    prior = -sum(p * math.log2(p) for p in (0.1, 0.9, 0.2, 0.8))
+    assert check_explanation(lab.session, ("expected", "f1")).value == pytest.approx(prior - 0.420978, abs=1e-6)
+    assert "Testing f2" in lab.press("4", "j") and f"{prior - 0.285044:.3f}" in lab.text

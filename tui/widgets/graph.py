@@ -18,7 +18,7 @@ Slot = str | tuple[str, str, int]  # a node, or the place where an arrow crosses
 
 _MOST_NODES, _MOST_ACROSS = 16, 6
 _WIDEST_NODE = 22
-_TALLEST_GAP = 4
+_TALLEST_GAP = 6
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,15 @@ def layout(network: Network) -> Rows | None:
     return Rows(rows, routes) if max(map(len, rows)) <= _MOST_ACROSS else None
 
 
+def forest(parents: Mapping[str, str | None]) -> Rows:
+    """Trees from their roots down. With the nodes given depth first, no edges cross."""
+    depth: dict[str, int] = {}
+    for name, parent in parents.items():
+        depth[name] = 0 if parent is None else depth[parent] + 1
+    rows = [[name for name in parents if depth[name] == y] for y in range(max(depth.values()) + 1)]
+    return Rows(rows, {(parent, name): [parent, name] for name, parent in parents.items() if parent is not None})
+
+
 @dataclass(frozen=True)
 class Picture:
     """`label` gives a node's `height` lines, for a width and a glyph set. With `edges`, nothing has a direction."""
@@ -102,7 +111,7 @@ class Picture:
             top = -min(
                 max(self.rows.place(chosen)[0] * (self.height + gap) - (canvas.height - self.height) // 2, 0), -extra
             )
-            canvas.more = "↑" * (top < 0) + "↓" * (top > extra)
+            canvas.point_to_rest(range(-top, canvas.height - top), canvas.height - extra)
         where = {
             slot: (int((x + 0.5) * canvas.width / len(row)), top + y * (self.height + gap))
             for y, row in enumerate(self.rows.slots)
@@ -119,8 +128,8 @@ class Picture:
             for row, line in enumerate(self.label(name, width, canvas.glyphs), start=y):
                 if 0 <= row < canvas.height:
                     length = sum(cell_len(span.text) for span in spans(line))
-                    mark = canvas.mark(x - length // 2, row, length, place, self.key(name)) * (row == y)
-                    marked = [Span(span.text, mark.strip() or span.role) for span in spans(line)]
+                    mark = canvas.mark(x - length // 2, row, length, place, self.key(name)).strip()
+                    marked = [Span(span.text, mark) for span in spans(line)] if mark and row == y else line
                     canvas.write(x - length // 2, row, marked)
 
     def _arrows(self, canvas: Canvas, where: Mapping[Slot, tuple[int, int]], width: int) -> None:
@@ -140,7 +149,8 @@ class Picture:
     def _lines(self, canvas: Canvas, where: Mapping[Slot, tuple[int, int]]) -> None:
         def points(a: str, b: str) -> list[tuple[float, float]]:
             if route := self.rows.routes.get((a, b)) or self.rows.routes.get((b, a)):
-                return [where[slot] for slot in route]
+                (x, y), *rest = (where[slot] for slot in route)
+                return [(x, y + self.height - 1), *rest]
             (row, column), (other_row, other_column) = self.rows.place(a), self.rows.place(b)
             share = np.linspace(0, 1, 17)[:, None]
             straight, apart = (1 - share) * where[a] + share * where[b], abs(column - other_column)
@@ -149,14 +159,15 @@ class Picture:
                 room = canvas.height - 1 - where[a][1] if row else -where[a][1]
                 bow = (0.0, max(min(room, 0.6 + 0.6 * apart), -2.0) or 1.0)
             else:
-                bow = (6.0 * (abs(row - other_row) > 1), 0.0)
+                bow = (6.0 if abs(row - other_row) > 1 else 0.0, 0.0)
             return [(x, y) for x, y in straight + 4 * share * (1 - share) * bow]
 
         added = [_series(points(*edge), "warn", "+" if canvas.glyphs == "ascii" else None) for edge in self.added]
         _plot(canvas, [_series(points(*edge)) for edge in self.edges or ()] + added)
         for edge in self.added:
-            x, y = points(*edge)[len(points(*edge)) // 2]
-            canvas.put(round(x), round(y), "•", "warn bold")
+            line = points(*edge)
+            x, y = np.mean([line[(len(line) - 1) // 2], line[len(line) // 2]], axis=0)
+            canvas.put(int(x + 0.5), int(y + 0.5), "•", "warn bold")
 
 
 def _series(points: Sequence[tuple[float, float]], role: str = "dim", marker: str | None = None) -> Series:

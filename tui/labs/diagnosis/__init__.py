@@ -7,7 +7,7 @@ from inferlab.core.experiments.diagnosis import PRESETS, Board, Clinic, Construc
 from inferlab.core.networks import information
 from inferlab.core.networks.network import spelled
 from inferlab.tui.lab import Action, Change, Lab, Scene, Timeline, View
-from inferlab.tui.labs.diagnosis import beliefs, game, tree
+from inferlab.tui.labs.diagnosis import beliefs, game, tree, worth
 from inferlab.tui.labs.diagnosis.explain import explain
 from inferlab.tui.labs.diagnosis.report import report
 
@@ -17,7 +17,7 @@ At = Scene[Clinic[Any], Any]
 def _variable(at: Scene[Any, Any]) -> str:
     """The variable that the cursor is on, in whichever pane."""
     match at.selected:
-        case ("belief", str(name), _) | ("information", (*_, str(name))):
+        case ("belief" | "table", str(name), _) | ("information", (*_, str(name))):
             return name
     raise InputError("first put the cursor on a variable: Tab goes to the next pane")
 
@@ -30,7 +30,7 @@ def _observe(at: At) -> Change:
     later = states[states.index(case.beliefs.evidence[name]) + 1 :] if name in case.beliefs.evidence else states
     state = next((state for state in later if chances[state] > 0), None)
     passed = later if state is None else later[: later.index(state)]
-    message = f"The other findings rule out {name}={' and '.join(passed)}." * bool(passed)
+    message = f"The other findings rule out {name}={' and '.join(passed)}." if passed else ""
     return Change(settings={"findings": spelled(others if state is None else others | {name: state})}, message=message)
 
 
@@ -175,7 +175,7 @@ LAB = Lab(
     (
         View("beliefs", "Beliefs", _BOARD, beliefs.beliefs, beliefs.beliefs_caption),
         View("tree", "The junction tree", _TREE, tree.tree, tree.tree_caption),
-        View("information", "What each test would say", _BOARD, beliefs.information_view, beliefs.information_caption),
+        View("information", "What each test would say", _BOARD, worth.worth, worth.caption),
         View("game", "Diagnose a simulated patient", _GAME, game.game, game.game_caption),
     ),
     "A Bayesian network gives the chance of each variable given its parents. Observe some, and every other belief "

@@ -1,17 +1,17 @@
-"""The `beliefs` and `information` views: the network with its findings, and what each test would say."""
+"""The `beliefs` view: the network with its findings."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from inferlab.core.experiments.diagnosis import Board, Case, Clinic
 from inferlab.core.experiments.networks import matching
-from inferlab.core.networks import information
 from inferlab.core.networks.factor import Factor
-from inferlab.core.networks.network import spelled
+from inferlab.core.networks.network import Network, spelled
 from inferlab.tui.figures import Bars, Cell, Column, Grid, Layout, Lazy, Line, Pane, Row, Span, Text, number
 from inferlab.tui.lab import Scene
-from inferlab.tui.labs.diagnosis.explain import Numbers, clique_name
+from inferlab.tui.labs.diagnosis.explain import Numbers, conditional
 from inferlab.tui.widgets import graph
 from inferlab.tui.widgets.canvas import clipped
 from inferlab.tui.widgets.grid import bar
@@ -21,6 +21,7 @@ At = Scene[Board, int]
 _PRESENT = ("yes", "true", "present")
 _NARROWEST_NODE = 13
 _SIDE = 25
+_DIAGNOSES = 12
 
 
 def percent(chance: float) -> str:
@@ -57,20 +58,38 @@ def _belief(case: Case, name: str, state: str) -> Cell:
 
 def _change(case: Case, name: str) -> float:
     """What the latest finding did to a variable's shown state."""
+    if name in case.beliefs.evidence:
+        return 0.0
     state = shown_state(case, name)
-    return (case.beliefs.marginals[name][state] - case.before.marginals[name][state]) * (
-        name not in case.beliefs.evidence
-    )
+    return case.beliefs.marginals[name][state] - case.before.marginals[name][state]
+
+
+def _starred(case: Case, name: str) -> str:
+    return f"★{name}" if name in case.targets else name
+
+
+def _found(case: Case, name: str) -> str:
+    """The shown state, after an equals sign if it was observed."""
+    return f"= {shown_state(case, name)}" if name in case.beliefs.evidence else shown_state(case, name)
 
 
 def _arrow(change: float) -> Span:
     return Span("▲", "warn") if change > 5e-4 else Span("▼", "good") if change < -5e-4 else Span(" ")
 
 
+def _side(at: At) -> int:
+    return min(max(at.width - 82, _SIDE), 40)
+
+
+def drawable(network: Network, width: int) -> graph.Rows | None:
+    """The graph's layout, if it fits a pane this wide."""
+    rows = graph.layout(network)
+    return rows if rows and rows.widest * _NARROWEST_NODE <= width else None
+
+
 def _rows(at: At) -> graph.Rows | None:
     """The graph's layout, if it is to be drawn and not listed."""
-    rows = None if at.run.settings.search else graph.layout(at.run.subject.network)
-    return rows if rows and rows.widest * _NARROWEST_NODE <= at.width - _SIDE - 8 else None
+    return None if at.run.settings.search else drawable(at.run.subject.network, at.width - _side(at) - 8)
 
 
 def chosen(at: At) -> str | None:
@@ -81,13 +100,13 @@ def chosen(at: At) -> str | None:
     return names[min(at.cursor("network")[0], len(names) - 1)] if names else None
 
 
-def _drawn(case: Case, rows: graph.Rows) -> graph.Picture:
+def drawn(case: Case, rows: graph.Rows) -> graph.Picture:
     def label(name: str, width: int, glyphs: str) -> list[Line]:
-        state, star = shown_state(case, name), "★" * (name in case.targets)
+        state, starred = shown_state(case, name), _starred(case, name)
         if name in case.beliefs.evidence:
-            return [Span(clipped(star + name, width), "bold"), Span(clipped(f" = {state} ", width), "accent reverse")]
+            return [Span(clipped(starred, width), "bold"), Span(clipped(f" = {state} ", width), "accent reverse")]
         chance, room = case.beliefs.marginals[name][state], width - 6
-        title = clipped(star + name, width - min(len(state), 4) - 1)
+        title = clipped(starred, width - min(len(state), 4) - 1)
         filled = bar(chance, room, glyphs)
         return [
             [Span(title, "bold"), Span(clipped(f" {state}", width - len(title)), "dim")],
@@ -102,16 +121,16 @@ def _drawn(case: Case, rows: graph.Rows) -> graph.Picture:
     return graph.Picture(rows, label, lambda name: ("belief", name, shown_state(case, name)), height=2)
 
 
-def _listed(case: Case, names: list[str]) -> Grid:
+def _listed(case: Case, names: list[str], bar_width: int) -> Grid:
     def row(place: int) -> list[Any]:
         name = names[place]
         state, change = shown_state(case, name), _change(case, name)
         belief, arrow, seen = _belief(case, name, state), _arrow(change), name in case.beliefs.evidence
         return [
-            Cell(name, "★" * (name in case.targets) + name, key=belief.key),
-            Cell(state, clipped("= " * seen + state, 10), "accent reverse" * seen, belief.key),
+            Cell(name, _starred(case, name), key=belief.key),
+            Cell(state, clipped(_found(case, name), 10), "accent reverse" if seen else "", belief.key),
             belief,
-            Cell(bar(belief.value, 6, "block").ljust(6), role="s0", key=belief.key),
+            Cell(bar(belief.value, bar_width, "block").ljust(bar_width), role="s0", key=belief.key),
             Cell(arrow.text, role=arrow.role, key=belief.key),
         ]
 
@@ -123,14 +142,40 @@ def _neighbours(case: Case, name: str) -> Pane:
     rows: list[list[Any]] = [[f"  {state}", _belief(case, name, state)] for state in network.states[name]]
     for sign, others in (("←", network.parents[name]), ("→", network.children[name])):
         for other in others:
-            state = shown_state(case, other)
-            rows.append(
-                [f"{sign} {other} {'= ' * (other in case.beliefs.evidence)}{state}", _belief(case, other, state)]
-            )
+            rows.append([f"{sign} {other} {_found(case, other)}", _belief(case, other, shown_state(case, other))])
     lines: list[Line] = [
         [Span(percent(cell.value).rjust(5), key=cell.key), " ", clipped(text, 40)] for text, cell in rows
     ]
-    return Pane("neighbours", f"{name}: ← parents, → children", Text(lines), weight=1.3)
+    return Pane("neighbours", f"{name}: ← parents, → children", Text(lines))
+
+
+def _own_table(case: Case, name: str) -> Pane:
+    """The numbers that the network gives for one variable, with a row for each state of its parents."""
+    network = case.beliefs.junction.network
+    (table,), parents, states = network.factors[name], network.parents[name], network.states[name]
+
+    def row(place: int) -> list[Any]:
+        entries = range(place * len(states), (place + 1) * len(states))
+        chances = (Cell(float(np.exp(table.logs.flat[index])), key=("table", name, index)) for index in entries)
+        return [*state_columns(case, table, entries[0])[:-1], *chances]
+
+    grid = Grid([*parents, *states], Lazy(table.logs.size // len(states), row))
+    return Pane("table", conditional(name, parents), grid)
+
+
+def diagnoses(run: Clinic[Any], case: Case, truth: int | None = None) -> Pane:
+    """The likeliest joint states of the targets; `truth` is the place of the one to tick."""
+    table = case.diagnoses
+    chances, ranked = table.values.ravel(), np.argsort(-table.logs.ravel(), kind="stable")[:_DIAGNOSES].tolist()
+    if truth is not None and truth not in ranked:
+        ranked.append(truth)
+    lines = []
+    for index in ranked:
+        name = unusual(run, dict(zip(case.targets, state_columns(case, table, index), strict=True)))
+        chance = Span(percent(chances[index]).rjust(6), key=("joint", case.targets, index))
+        lines.append([chance, Span(f" ✓ {name}", "good bold") if index == truth else f"  {name}"])
+    title = "Likeliest diagnoses" if truth is None else "Likeliest diagnoses; ✓ is the truth"
+    return Pane("diagnoses", title, Text(lines))
 
 
 def ranking(case: Case, title: str = "Next test, in bits") -> Pane:
@@ -149,20 +194,25 @@ def _summary(at: At) -> Pane:
         ["Likeliest story, ", Span(percent(best.value), "bold", best.key), ":"],
         Span(unusual(at.run, hidden), "accent"),
     ]
-    return Pane("summary", "All together", Text(lines), weight=0.8)
+    return Pane("summary", "All together", Text(lines), size=5)
 
 
 def beliefs(at: At) -> Layout:
     case, search, title = at.run.case, at.run.settings.search, f"{at.run.subject.title}; ★ marks a target"
-    if rows := _rows(at):
-        return Row(
-            Pane("network", title, _drawn(case, rows).drawing()), Column(ranking(case), _summary(at), size=_SIDE)
-        )
     if (name := chosen(at)) is None:
         return Pane("network", title, Text([f"No variable's name holds {search!r}. Press / to search again."]))
+    side, tall = [ranking(case), _summary(at)], at.height >= 26
+    if rows := _rows(at):
+        if at.height >= 20:
+            side[:1] = replace(side[0], size=min(max(len(case.tests), 2), 6)), _own_table(case, name)
+        if tall and _side(at) > _SIDE:
+            side[1:2] = replace(side[1], size=5), diagnoses(at.run, case)
+        return Row(Pane("network", title, drawn(case, rows).drawing()), Column(*side, size=_side(at)))
     names = matching(at.run.subject.network.variables, search)
-    listed = Pane("network", f"Names that hold {search!r}" if search else title, _listed(case, names), weight=1.3)
-    return Row(listed, Column(_neighbours(case, name), ranking(case), _summary(at)))
+    grid = _listed(case, names, bar_width=max(at.width // 4 - 14, 6))
+    listed = Pane("network", f"Names that hold {search!r}" if search else title, grid, weight=1.3)
+    near = [_neighbours(case, name), _own_table(case, name)] if tall else [_neighbours(case, name)]
+    return Row(listed, Column(*near, *side))
 
 
 def beliefs_caption(at: At) -> str:
@@ -183,7 +233,7 @@ def beliefs_caption(at: At) -> str:
 
     rose, fell = max(changes, key=changes.__getitem__), min(changes, key=changes.__getitem__)
     if changes[rose] > 5e-4 and changes[fell] < -5e-4:
-        rivals = ": one explains the other away" * _rivals(case, rose, fell)
+        rivals = ": one explains the other away" if _rivals(case, rose, fell) else ""
         return f"{latest} moves {move(rose)}, but {move(fell)}{rivals}."
     most = max(changes, key=lambda name: abs(changes[name]))
     if abs(changes[most]) <= 5e-4:
@@ -202,53 +252,3 @@ def _rivals(case: Case, one: str, other: str) -> bool:
 def state_columns(case: Case, table: Factor, index: int) -> list[str]:
     states, places = case.beliefs.junction.network.states, np.unravel_index(index, table.logs.shape)
     return [states[name][place] for name, place in zip(table.variables, places, strict=True)]
-
-
-def _selected_gain(at: At) -> information.Gain:
-    return at.run.case.gains[min(at.cursor("tests")[0], len(at.run.case.gains) - 1)]
-
-
-def information_view(at: At) -> Layout:
-    case = at.run.case
-    if not case.gains:
-        return ranking(case)
-
-    def row(gain: information.Gain) -> Lazy:
-        def cell(column: int) -> Any:
-            if column == 1:
-                bits = case.in_full(gain.test)
-                return Cell(bits, f"{bits:.6f}", key=("information", (*case.targets, gain.test)))
-            bits_cell = Cell(gain.bits, f"{gain.bits:.6f}", key=("information", (*gain.through, gain.test)))
-            source = "-" if not gain.through else "elimination" if gain.clique is None else clique_name(gain.clique)
-            return [gain.test, None, bits_cell, source, clipped(", ".join(gain.through) or "none", 22)][column]
-
-        return Lazy(5, cell)
-
-    header = ["test", "all targets", "those needed", "read from", "needed"]
-    title = f"Bits about {', '.join(case.targets)}"
-    tests = Pane("tests", title, Grid(header, [row(gain) for gain in case.gains]), size=min(len(case.gains), 8) + 1)
-    gain = _selected_gain(at)
-    joint = case.beliefs.joint(scope := (*gain.through, gain.test))
-    shares = information.terms(joint).ravel()
-
-    def entry(index: int) -> list[Any]:
-        chance = Cell(float(np.exp(joint.logs.flat[index])), key=("joint", scope, index))
-        share = Cell(shares[index], f"{shares[index] + 0.0:.6f}", key=("share", scope, index))
-        return [*state_columns(case, joint, index), chance, share]
-
-    terms = Grid([*scope, "P", "bits"], Lazy(len(shares), entry))
-    return Column(tests, Pane("terms", f"The terms for {gain.test}, which add up to {gain.bits:.6f}", terms))
-
-
-def information_caption(at: At) -> str:
-    if not at.run.case.gains:
-        return "Every test has been observed. Press c to clear the findings."
-    gain, targets = _selected_gain(at), at.run.case.targets
-    test, needed = clipped(gain.test, 14), clipped(", ".join(gain.through), 24)
-    source = "They span several cliques." if gain.clique is None else f"Clique {clique_name(gain.clique)} holds those."
-    if not gain.through:
-        return f"No open path joins {test} to a target, so it says nothing. ↓ shows the next test."
-    if len(gain.through) == len(targets):
-        return f"{test} depends on every target, so none can be left out. {source} ↓ shows the next test."
-    everything = ", ".join(targets) if len(", ".join(targets)) <= 18 else "targets"
-    return f"I({test}; {everything}) = I({test}; {needed}): no other target adds anything. {source}"

@@ -26,6 +26,10 @@ def clique_name(clique: int) -> str:
     return f"C{clique + 1}"
 
 
+def conditional(name: str, given: Sequence[str]) -> str:
+    return f"P({name} | {', '.join(given)})" if given else f"P({name})"
+
+
 def _states(table: Factor, index: int) -> dict[str, int]:
     return dict(zip(table.variables, map(int, np.unravel_index(index, table.logs.shape)), strict=True))
 
@@ -76,11 +80,16 @@ class Numbers:
             case ("table", variable, index):
                 table = self.network.factors[variable][0]
                 *parents, own = self._spelled(table, index)
-                name, value = f"P({own}{' | ' * bool(parents)}{', '.join(parents)})", self._at("", table, index)[1]
+                name, value = conditional(own, parents), math.exp(table.logs.flat[index])
             case ("joint", scope, index):
                 name, value = self._at("P", self._joint(scope), index)
             case ("entropy", scope):
                 name, value = f"H({', '.join(scope)})", information.entropy(self._joint(scope))
+            case ("left", test, state):
+                name = f"H(targets | {test}={state})"
+                value = information.entropy(self.case.after(test, state).diagnoses)
+            case ("expected", test):
+                name, value = f"H(targets | {test})", self.case.expected_left(test)
             case ("information", scope):
                 name = f"I({scope[-1]}; {', '.join(scope[:-1]) or 'the targets'})"
                 value = information.mutual_information(self._joint(scope))
@@ -103,7 +112,7 @@ class Numbers:
 
     def _share_of(self, clique: int, states: dict[str, int]) -> Parts:
         total = self.term("total", clique)
-        return ["(", *self._sum(clique, self.case.trace.last, states), ") / ", total] * (total.value > _SMALLEST)
+        return ["(", *self._sum(clique, self.case.trace.last, states), ") / ", total] if total.value > _SMALLEST else []
 
     def belief(self, variable: str, state: str) -> Opened:
         home = self.beliefs.junction.homes[variable]
@@ -192,6 +201,21 @@ class Numbers:
         parts: Parts = ["(", *long_sum(-np.exp(logs[places]) * logs[places], product, _LONGEST_SUM), ") / log(2)"]
         return "The uncertainty that is left, in bits.", "H = Σ p log(1 / p) / log 2", parts
 
+    def left(self, test: str, state: str) -> Opened:
+        _, formula, parts = Numbers(self.case.after(test, state)).entropy(self.case.targets)
+        parts = [Term(part.name, part.value) if isinstance(part, Term) else part for part in parts]
+        return (
+            f"The uncertainty about the targets if {test} turns out {state}. A surprise can raise it.",
+            formula,
+            parts,
+        )
+
+    def expected(self, test: str) -> Opened:
+        states = [state for state, chance in self.beliefs.marginals[test].items() if chance > 0]
+        products: list[Parts] = [[self.term("belief", test, s), " × ", self.term("left", test, s)] for s in states]
+        meaning = "The uncertainty to expect after the test. It is less than the present one by the test's worth."
+        return meaning, "Σ P(result) × H(targets | result)", joined(" + ", products)
+
     def information(self, scope: Scope) -> Opened:
         if len(scope) == 1:
             return f"The findings cut every path from {scope[0]} to a target, so it can say nothing more.", "", []
@@ -215,8 +239,9 @@ class Numbers:
         states, evidence = self.network.observed(self.case.explanation.states), self.term("evidence")
         tables = [self.term("table", name, _entry(table, states)) for name, (table,) in self.network.factors.items()]
         parts: Parts = [*joined(" × ", tables), " / ", evidence]
+        writable = self.case.explanation.log_probability > math.log(_SMALLEST)
         meaning = "The likeliest state of all the variables together. It need not use each one's likeliest state."
-        return meaning, "Π P(variable | parents) / P(e)", parts * (self.case.explanation.log_probability > -600)
+        return meaning, "Π P(variable | parents) / P(e)", parts if writable else []
 
     def operations(self, begin: int, end: int) -> Opened:
         counts = self.tree.operations(slice(begin, end))

@@ -1,31 +1,22 @@
 """The `game` view: diagnose a hidden patient in few tests."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from inferlab.core.experiments.diagnosis import Game, Turn
+from inferlab.core.io.wording import counted
 from inferlab.core.networks import information
 from inferlab.core.networks.network import spelled
-from inferlab.tui.figures import Cell, Column, Grid, Layout, Pane, Row, Span, Text
+from inferlab.tui.figures import Cell, Column, Grid, Layout, Pane, Row
 from inferlab.tui.lab import Scene
-from inferlab.tui.labs.diagnosis.beliefs import percent, ranking, state_columns, unusual
+from inferlab.tui.labs.diagnosis.beliefs import diagnoses, drawable, drawn, percent, ranking, unusual
+from inferlab.tui.labs.diagnosis.worth import results
 from inferlab.tui.widgets.canvas import clipped
 
 At = Scene[Game, Turn]
 
-_LISTED = 12
-
-
-def _diagnoses(at: At) -> Pane:
-    case, over = at.run.case_at(at.state), at.run.finished(at.state)
-    table = case.diagnoses
-    chances, truth = table.values.ravel(), int(np.ravel_multi_index(at.run.truth(at.run.patient), table.logs.shape))
-    ranked = np.argsort(-table.logs.ravel(), kind="stable")[:_LISTED].tolist()
-    lines = []
-    for index in ranked + [truth] * (over and truth not in ranked):
-        name = unusual(at.run, dict(zip(case.targets, state_columns(case, table, index), strict=True)))
-        chance = Span(percent(chances[index]).rjust(6), key=("joint", case.targets, index))
-        lines.append([chance, Span(f" ✓ {name}", "good bold") if over and index == truth else f"   {name}"])
-    return Pane("diagnoses", "Likeliest diagnoses" + "; ✓ is the truth" * over, Text(lines))
+_BESIDE_GRAPH = 42
 
 
 def _record(at: At) -> Pane:
@@ -41,12 +32,17 @@ def _record(at: At) -> Pane:
 
 
 def game(at: At) -> Layout:
-    tests = ranking(at.run.case_at(at.state), "Tests, in bits expected")
-    hints = ["x brings a new patient."] + ["p changes the network; ALARM has the most tests."] * (
-        not at.run.inputs.file
-    )
-    more = [Pane("more", "Another game", Text(hints), size=3)] * (len(at.run.case.tests) + 7 <= at.height)
-    return Row(Column(tests, *more, weight=0.7), Column(_diagnoses(at), _record(at)))
+    run, case, over = at.run, at.run.case_at(at.state), at.run.finished(at.state)
+    truth = int(np.ravel_multi_index(run.truth(run.patient), case.diagnoses.logs.shape)) if over else None
+    tests, likeliest = [ranking(case, "Tests, in bits expected")], diagnoses(run, case, truth)
+    if case.gains:
+        tests.append(results(case, case.gains[min(at.cursor("tests")[0], len(case.gains) - 1)].test))
+    rows = drawable(run.subject.network, at.width - _BESIDE_GRAPH - 8)
+    if rows is None or at.height < 26:
+        return Row(Column(*tests, weight=0.7), Column(likeliest, _record(at)))
+    tests[0] = replace(tests[0], size=min(max(len(case.tests), 2), 6))
+    network = Pane("network", f"{run.subject.title}, as the tests leave it", drawn(case, rows).drawing())
+    return Row(Column(*tests, likeliest, replace(_record(at), size=5), size=_BESIDE_GRAPH), network)
 
 
 def game_caption(at: At) -> str:
@@ -58,14 +54,10 @@ def game_caption(at: At) -> str:
         )
     verdict = "right" if run.right(at.state) else "wrong"
     sure, truth = run.case_at(at.state).diagnoses.values.max(), {name: run.patient[name] for name in run.case.targets}
-    why = (
-        "Sure enough"
-        if sure >= run.settings.confidence
-        else "You stop"
-        if at.state.called
-        else "No useful test is left"
-    )
+    why = "You stop" if at.state.called else "No useful test is left"
+    if sure >= run.settings.confidence:
+        why = "Sure enough"
     return (
-        f"{why}: the top diagnosis ({percent(sure)}) is {verdict} after {count} test{'s' * (count != 1)}. Always "
+        f"{why}: the top diagnosis ({percent(sure)}) is {verdict} after {counted(count, 'test')}. Always "
         f"taking the most informative uses {run.par}. Truth: {clipped(unusual(run, truth), 26)}."
     )

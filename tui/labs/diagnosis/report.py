@@ -40,7 +40,7 @@ def _initialisation(session: Session) -> Section:
         session.set({"placement": placement})
         scene = dataclasses.replace(session.scene("tree"), state=ASSIGNED)
         for clique in range(len(scene.run.junction.tree.cliques)):
-            pane = tree.clique_table(scene, f"{placement}-{clique + 1}", clique)
+            pane = tree.clique_table(scene, f"{placement}-{clique + 1}", clique, scene.width)
             tables.append(dataclasses.replace(pane, title=f"To the {placement} clique: {pane.title}"))
     case: Case = scene.run.case.after("f1", "yes")
     shape = case.beliefs.junction.tree
@@ -48,10 +48,8 @@ def _initialisation(session: Session) -> Section:
     text = (
         f"Joining f1's parents leaves a graph that is already triangulated. Its cliques are {cliques}, with separator "
         f"{{{', '.join(shape.separators[1])}}}. The separator starts at 1, and each table goes into exactly one "
-        "clique. "
-        "P(d2) fits in either, and indeed any positive function of d2 may be multiplied into one and divided "
-        "out of the "
-        "other, so there are endless valid starts. Given f1, the two below give marginals within "
+        "clique. P(d2) fits in either, and indeed any positive function of d2 may be multiplied into one and divided "
+        "out of the other, so there are endless valid starts. Given f1, the two below give marginals within "
         f"{case.placement_gap:.1e}."
     )
     return Section("Initialising the junction tree", text, tables)
@@ -83,13 +81,11 @@ def _next_test(session: Session) -> Section:
     text = (
         f"I(f1; d1, d2) = {gains['f1'].bits:.6f} bits and I(f2; d1, d2) = {case.in_full('f2'):.6f} bits, so test "
         f"{case.gains[0].test} first. Given d2, f2 is independent of d1, so P(f2 | d1, d2) = P(f2 | d2) and d1 "
-        "sums out: "
-        f"I(f2; d2) = {gains['f2'].bits:.6f} bits, the same.\n\n"
-        "So each finding needs only its joint with its own parents, and moralising puts those in one clique. "
-        "The clique "
-        "marginals therefore suffice, also after propagating new findings. That holds for a finding with no children "
-        "whose parents are all targets; for other tests and targets the joint may span cliques, and is then found by "
-        "elimination."
+        f"sums out: I(f2; d2) = {gains['f2'].bits:.6f} bits, the same.\n\n"
+        "So each finding needs only its joint with its own parents, and moralising puts those in one clique. The "
+        "clique marginals therefore suffice, also after propagating new findings. That holds for a finding with no "
+        "children whose parents are all targets; for other tests and targets the joint may span cliques, and is then "
+        "found by elimination."
     )
     return Section("Choosing the next test", text, list(panes(session.view_named("information").draw(scene))))
 
@@ -101,9 +97,9 @@ def _trial(game: Game) -> Section:
         for count, bits in enumerate(np.transpose([*left.values()]))
     ]
     complaint = ", ".join(game.subject.complaint)
+    source = f"{game.subject.title}, given {complaint}" if complaint else game.subject.title
     text = (
-        f"{_PATIENTS} simulated patients were drawn from "
-        f"{game.subject.title}{f', given {complaint}' * bool(complaint)}. "
+        f"{_PATIENTS} simulated patients were drawn from {source}. "
         f"The table gives the mean uncertainty left about {', '.join(game.case.targets)}, in bits, when each test is "
         "the most informative given the results so far, and when tests come in a random order."
     )
