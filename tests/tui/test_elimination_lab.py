@@ -88,3 +88,10 @@ def test_almost_nothing_to_eliminate(values):
 
 def test_a_tie_with_min_fill_is_called_one():
     assert "costs the same as min-fill" in Bench("elimination", view="score").session.caption()
+
+
+def test_a_large_screen_lists_what_each_choice_would_cost():
+    lab = Bench("elimination", size=(120, 36))
+    assert ["X3", "16", "3", "X2", "X4", "O3"] in [line.split()[1:7] for line in lab.text.splitlines()]
+    assert "X2 took a table of 8 entries" in lab.press("tab", "home", "j", "x")
+    assert "─ leaves-last" in lab.press("2")
