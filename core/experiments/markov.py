@@ -31,6 +31,7 @@ MOST_SYMBOLS = 40
 MOST_STEPS = 50_000  # of the short sequences together, so that the HMMs train in seconds
 GENERATOR = HMM([0.9, 0.1], [[0.9, 0.1], [0.04, 0.96]], Categorical([[0.85, 0.15], [0.12, 0.88]], "12"))
 _TESTS = 30
+_SIMULATED_STEPS, _SIMULATED_SEQUENCES = 80_000, 3200  # at most, for the runs that a model would make
 _NEGLIGIBLE = 1e-4  # a learned transition below this is as good as forbidden
 
 
@@ -203,7 +204,7 @@ class Hidden(Recording[Settings, em.Step[HMM]]):
     def persistence(self) -> dict[str, tuple[Ints, Ints]]:
         """`chain_checks.persistence` of the data, and of sequences as long drawn from the chain and the trained HMM."""
         lengths, generator = np.array([len(one) for one in self.data]), np.random.default_rng(self.settings.seed)
-        lengths = np.tile(lengths, max(80_000 // lengths.sum(), 1))
+        lengths = np.tile(lengths, max(_SIMULATED_STEPS // lengths.sum(), 1))[:_SIMULATED_SEQUENCES]
         chain = [self.chain.walk(generator.random((1, length)))[0] for length in lengths]
         hidden = [self.alphabet.encode(self.final.sample(length, generator).observations) for length in lengths]
         sources = {

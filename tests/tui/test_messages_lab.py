@@ -93,10 +93,16 @@ def test_the_trellis_picture_labels_the_edges_that_feed_the_cursor():
 def test_the_update_view_looks_ahead_to_where_adopting_leads():
     bench = Bench("messages", size=(120, 36), view="update")
     climb = bench.session.track.run.worked.climb
-    assert "if you keep updating" in bench.press("u", "u", "u") and climb == sorted(climb)
+    assert "log P(y) at each update" in bench.press("u", "u", "u") and climb == sorted(climb)
     assert bench.session.values()["log_likelihood"] == pytest.approx(climb[3], abs=1e-5)
 
 
 def test_checks_lists_alpha_on_its_way_to_zero():
     shown = finished(Bench("messages", size=(120, 36), view="checks"))
     assert re.search(r"1,001 +8\.7e-297 +0\.897", shown) and re.search(r"2,000 +0 +0\.859", shown)
+
+
+@pytest.mark.parametrize("height", range(19, 37))
+def test_pictures_never_squeeze_the_grid(height):
+    shown = Bench("messages", size=(80, height)).text
+    assert re.search(r"P\(y\) +·", shown) and ("The trellis" in shown) == (height >= 23)

@@ -21,7 +21,6 @@ from inferlab.tui.figures import (
     Series,
     Span,
     Text,
-    series_role,
 )
 from inferlab.tui.lab import Scene
 from inferlab.tui.labs.denoise.letters import SURE, emphasis, odds
@@ -30,6 +29,7 @@ At = Scene[Restoration, int]
 
 SHOWN = "".join(LETTERS) + "*"
 BANDS = tuple(itertools.pairwise((0.0, 0.25, 0.5, 0.75, 0.95, 1.0)))  # of how sure a model is
+_ROLES = dict(zip(MODELS, ("s3", "s1", "s0", "s2"), strict=True))  # as in the direction lab
 _EXCERPT = 500
 _SETTLING = 9  # a running accuracy is drawn after this many letters
 
@@ -45,7 +45,7 @@ def baseline(run: Restoration) -> str:
 
 
 def _role(model: str) -> str:
-    return series_role(MODELS.index(model)) if model in MODELS else "dim"
+    return _ROLES.get(model, "dim")
 
 
 def _letter(run: Restoration, model: str, t: int) -> Span:

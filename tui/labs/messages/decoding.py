@@ -8,7 +8,6 @@ import numpy as np
 from inferlab.core.experiments.messages import Worked
 from inferlab.tui.figures import (
     Cell,
-    Column,
     Layout,
     Pane,
     Series,
@@ -24,6 +23,7 @@ from inferlab.tui.labs.messages.grids import (
     latest,
     over_steps,
     snug,
+    stacked,
     timeline,
     with_model,
 )
@@ -38,7 +38,7 @@ def _decodings(worked: Worked, traced: int) -> Pane:
     on_path = worked.best.path[traced:] == 0
     series = [
         Series(steps, worked.posterior[:, 0], "γ"),
-        Series(steps[traced:], on_path, "on the best path (1) or not (0)", kind="points", marker="★"),
+        Series(steps[traced:], on_path, "on the best path (1) or not (0)", kind="points", marker="◆"),
     ]
     return Pane("chart", f"State {name}, by each way of decoding", over_steps(worked, series))
 
@@ -85,13 +85,9 @@ def viterbi(at: At) -> Layout:
     title = f"Best-path scores {SIGNS['delta'][scale]} and back-pointers"
     scores, *model = with_model(at, snug("trellis", title, timeline(worked, lines), (2 * i + 1, t + 1)))
     diagram = Diagram(worked, score, edge, max(at.cursor("trellis", (0, t + 1))[1] - 1, 0))
-    return Column(
-        scores,
-        snug("paths", "The best path, and the best state at each step", timeline(worked, paths), (2, t + 1)),
-        *model,
-        *diagram.panes("The trellis: each cell keeps only its best way in"),
-        _decodings(worked, traced),
-    )
+    both = snug("paths", "The best path, and the best state at each step", timeline(worked, paths), (2, t + 1))
+    pictures = [*diagram.panes("The trellis: each cell keeps only its best way in"), _decodings(worked, traced)]
+    return stacked(at, [scores, both, *model], pictures)
 
 
 def viterbi_caption(at: At) -> str:

@@ -83,7 +83,7 @@ class Diagram:
                 level.append((left, ys[i], ("─" if edge.role in _QUIET else "━") * (right - left), edge.role))
             else:
                 lean = 0.4 if j > i else -0.4  # so that a slanting edge leaves its node's row at once
-                strokes[edge.role] += [(left, ys[i] + 0.5 + lean), (right, ys[j] + 0.5 - lean), (np.nan, np.nan)]
+                strokes[edge.role] += [(left, ys[i] + 0.5 + lean), (right - 0.5, ys[j] + 0.5 - lean), (np.nan, np.nan)]
             along = 0.5 if i == j else 0.25  # short of where the slanting edges cross
             row = ys[i] + np.sign(j - i) * max(round(along * abs(ys[j] - ys[i])), 1)
             labels.append((round(left + along * (right - left)), int(row), edge))

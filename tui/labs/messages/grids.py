@@ -13,6 +13,7 @@ from inferlab.core.sequences.hmm import HMM
 from inferlab.tui.figures import (
     Cell,
     Chart,
+    Column,
     Cursor,
     Grid,
     Layout,
@@ -23,12 +24,14 @@ from inferlab.tui.figures import (
     number,
 )
 from inferlab.tui.lab import Scene
+from inferlab.tui.widgets.painting import least_size
 
 At = Scene[Messages, int]
 Line = tuple[str, Callable[[int], Any]]  # a row's label, and its entry at each step
 
 BLANK = Cell(None, "·", "dim")
 _CELL = 9
+_SHORT = 12  # steps
 
 
 def timeline(worked: Worked, lines: list[Line], steps: int | None = None, bare: bool = False) -> Grid:
@@ -97,6 +100,17 @@ def with_model(at: At, pane: Pane) -> list[Layout]:
     return [Row(dataclasses.replace(pane, size=None), dataclasses.replace(model, size=width), size=pane.size)]
 
 
+def stacked(at: At, grids: list[Layout], pictures: list[Pane]) -> Column:
+    """The grids whole, and under them the pictures that there is room for. A long sequence favours the last."""
+    room = at.height - sum((grid.size or 0) + 2 for grid in grids)
+    kept = []
+    for picture in pictures if at.run.worked.length <= _SHORT else pictures[::-1]:
+        if (height := least_size(picture.figure)[1] + 2) <= room:
+            kept.append(picture.name)
+            room -= height
+    return Column(*grids, *(picture for picture in pictures if picture.name in kept))
+
+
 def latest(at: At) -> tuple[int, int]:
     """The step and state of the newest cell, counting forwards."""
     return divmod(min(at.state, at.run.worked.length * at.run.stride) - 1, at.run.stride)
@@ -104,6 +118,6 @@ def latest(at: At) -> tuple[int, int]:
 
 def over_steps(worked: Worked, series: list[Series]) -> Chart:
     """Shares along the sequence."""
-    ticks = [(t, str(t)) for t in range(1, worked.length + 1)] if worked.length <= 12 else []
+    ticks = [(t, str(t)) for t in range(1, worked.length + 1)] if worked.length <= _SHORT else []
     levels = [(0.0, "0"), (0.5, "0.5"), (1.0, "1")]
     return Chart(series, "step t", x_range=(1, max(worked.length, 2)), y_range=(0, 1), x_ticks=ticks, y_ticks=levels)

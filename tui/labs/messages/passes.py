@@ -8,7 +8,6 @@ import numpy as np
 from inferlab.core.arrays import Floats
 from inferlab.tui.figures import (
     Cell,
-    Column,
     Cursor,
     Layout,
     Pane,
@@ -27,6 +26,7 @@ from inferlab.tui.labs.messages.grids import (
     lines_of,
     over_steps,
     snug,
+    stacked,
     timeline,
     with_model,
 )
@@ -91,19 +91,10 @@ def forward(at: At) -> Layout:
 
     lines.append(("c", normaliser) if scale == "normalised" else ("P(y)", total))
     cursor, shares = (i + 1, t + 1), worked.alpha["normalised"]
-    return Column(
-        *with_model(
-            at, snug("trellis", f"Forward messages {SIGNS['alpha'][scale]}, {scale}", timeline(worked, lines), cursor)
-        ),
-        *_pass(at, lines, cursor, backwards=False),
-        _beliefs(
-            at,
-            "Belief so far: each column of α over its sum",
-            shares,
-            range(at.state // states),
-            _dim(at, shares, "still to come"),
-        ),
-    )
+    grid = snug("trellis", f"Forward messages {SIGNS['alpha'][scale]}, {scale}", timeline(worked, lines), cursor)
+    title, steps = "Belief so far: each column of α over its sum", range(at.state // states)
+    chart = _beliefs(at, title, shares, steps, _dim(at, shares, "still to come"))
+    return stacked(at, with_model(at, grid), [*_pass(at, lines, cursor, backwards=False), chart])
 
 
 def forward_caption(at: At) -> str:
@@ -125,19 +116,10 @@ def backward(at: At) -> Layout:
     last, shares = worked.length - 1, worked.beta["normalised"]
     lines = lines_of(worked, worked.beta[scale], "beta", lambda t, i: (last - t) * states + i < at.state, scale)
     cursor, steps = (i + 1, last - done + 1), range(worked.length - at.state // states, worked.length)
-    return Column(
-        *with_model(
-            at, snug("trellis", f"Backward messages {SIGNS['beta'][scale]}, {scale}", timeline(worked, lines), cursor)
-        ),
-        *_pass(at, lines, cursor, backwards=True),
-        _beliefs(
-            at,
-            "What the future favours: each column of β over its sum",
-            shares,
-            steps,
-            _dim(at, shares, "still to come"),
-        ),
-    )
+    grid = snug("trellis", f"Backward messages {SIGNS['beta'][scale]}, {scale}", timeline(worked, lines), cursor)
+    title = "What the future favours: each column of β over its sum"
+    chart = _beliefs(at, title, shares, steps, _dim(at, shares, "still to come"))
+    return stacked(at, with_model(at, grid), [*_pass(at, lines, cursor, backwards=True), chart])
 
 
 def backward_caption(at: At) -> str:
@@ -164,11 +146,12 @@ def posterior(at: At) -> Layout:
     lines = lines_of(worked, worked.posterior, "gamma", lambda t, i: t * states + i < at.state)
     lines = [(f"{'γ'.ljust(len(SIGNS['alpha'][scale]))} {name}", entry) for name, entry in lines]
     filtered = _dim(at, worked.alpha["normalised"], "from α alone")
-    return Column(
+    grids: list[Layout] = [
         snug("trellis", "Posterior γ", timeline(worked, lines), (i + 1, t + 1)),
         _inputs(at, t, bare=True),
-        _beliefs(at, "Belief with hindsight", worked.posterior, range(at.state // states), filtered),
-    )
+    ]
+    chart = _beliefs(at, "Belief with hindsight", worked.posterior, range(at.state // states), filtered)
+    return stacked(at, grids, [chart])
 
 
 def posterior_caption(at: At) -> str:
@@ -198,10 +181,11 @@ def pairs(at: At) -> Layout:
     ]
     grid = timeline(worked, lines, worked.length - 1)
     diagram = Diagram(worked, node, edge, max(at.cursor("trellis", (0, t + 1))[1] - 1, 0), wordy=True)
-    return Column(
-        *with_model(at, snug("trellis", "Pair marginals ξ, from step t to t+1", grid, (place + 1, t + 1))),
-        *diagram.panes("The trellis: the ξ out of a node add up to its γ, and so do those into it"),
-        _inputs(at, t, bare=False),
+    grids = with_model(at, snug("trellis", "Pair marginals ξ, from step t to t+1", grid, (place + 1, t + 1)))
+    if at.height >= count + 5 * len(names) + 16:
+        grids.append(_inputs(at, t, bare=False))
+    return stacked(
+        at, grids, diagram.panes("The trellis: the ξ out of a node add up to its γ, and so do those into it")
     )
 
 

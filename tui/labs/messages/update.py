@@ -24,7 +24,7 @@ from inferlab.tui.labs.messages.grids import (
 
 def _charts(worked: Worked) -> tuple[Pane, Pane]:
     climb, steps = worked.climb, np.arange(1, worked.length + 1)
-    marks = Series([0, 1], climb[:2], "now, and after this update", kind="points", marker="●", role="s1")
+    marks = Series([0, 1], climb[:2], "now, and next", kind="points", marker="●", role="s1")
     ticks = [(n, str(n)) for n in range(0, len(climb), max(len(climb) // 5, 1))]
     curve = Chart(
         [Series(range(len(climb)), climb, role="s0"), marks], "updates", x_range=(0, len(climb) - 1), x_ticks=ticks
@@ -34,7 +34,7 @@ def _charts(worked: Worked) -> tuple[Pane, Pane]:
         Series(steps, worked.updated_posterior[:, 0], "under the new model", role="s1"),
     ]
     return (
-        Pane("climb", "log P(y), if you keep updating", curve),
+        Pane("climb", "log P(y) at each update", curve),
         Pane("chart", f"γ of {worked.model.names[0]}", over_steps(worked, beliefs)),
     )
 
