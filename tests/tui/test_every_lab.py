@@ -1,5 +1,7 @@
 """What every lab must do. A new lab is covered by being in the registry."""
 
+import re
+
 import pytest
 from support import Bench, check_explanation
 
@@ -74,7 +76,7 @@ def test_report(name):
     sections = list(session.lab.report(session))
     text = export.markdown("Title", session.command("report"), sections, "ascii")
     assert len(sections) >= 2 and all(section.text for section in sections)
-    assert " nan" not in text
+    assert not re.search(r"\bnan\b", text)
     assert any(file.endswith(".csv") for file in export.attachments(sections, None))
     for view in session.lab.views:
         if view.timeline in session.tracks:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from inferlab.tui.figures import Bars, Chart, Grid, HeatMap, Lazy, Series, Text, number
+from inferlab.tui.figures import Bars, Chart, Grid, HeatMap, Lazy, Series, Span, Text, number
 from inferlab.tui.glyphs import SETS
 from inferlab.tui.widgets import painting
 from inferlab.tui.widgets.canvas import Canvas
@@ -115,3 +115,8 @@ def test_narrow_columns_of_a_heat_map_get_some_long_names_whole():
 def test_a_long_grid_says_how_long_and_where_the_rest_is():
     grid = Grid(["n"], [[row] for row in range(1200)])
     assert painted(grid).more == "↓ · 1,200 rows" and painted(grid, cursor=(1199, 0)).more == "↑ · 1,200 rows"
+
+
+def test_a_word_stays_whole_where_its_role_changes():
+    text = Text([["of sit", Span("t", "bold"), "ing by"]])
+    assert painted(text, width=8).text().split() == ["of", "sitting", "by"]

@@ -23,6 +23,16 @@ def clipped(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
+def _unfinished(row: list[Span], room: int) -> list[Span]:
+    """Take from a row the start of a word that goes on in another span, if it will fit in `room`."""
+    cut = max((place + 1 for place, span in enumerate(row) if span.text.endswith(" ")), default=0)
+    word = row[cut:]
+    if not cut or sum(cell_len(span.text) for span in word) > room:
+        return []
+    del row[cut:]
+    return word
+
+
 def wrap(line: Line, width: int) -> list[list[Span]]:
     """Break at spaces and newlines. A span with a key stays whole."""
     rows: list[list[Span]] = [[]]
@@ -35,8 +45,8 @@ def wrap(line: Line, width: int) -> list[list[Span]]:
                 continue
             for part in chop_cells(safe(word), width):
                 if used + cell_len(part) > width:
-                    rows.append([])
-                    used = 0
+                    rows.append([] if part.startswith(" ") else _unfinished(rows[-1], width - cell_len(part)))
+                    used = sum(cell_len(moved.text) for moved in rows[-1])
                     if part.isspace():
                         continue
                 rows[-1].append(Span(part, span.role, span.key))
