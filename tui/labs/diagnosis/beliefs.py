@@ -237,7 +237,7 @@ def beliefs_caption(at: At) -> str:
         return f"{latest} moves {move(rose)}, but {move(fell)}{rivals}."
     most = max(changes, key=lambda name: abs(changes[name]))
     if abs(changes[most]) <= 5e-4:
-        return f"{latest} hardly moves the targets. Press f for its next state, or c to clear the findings."
+        return f"{latest} hardly moves the unseen targets. Press f for its next state, or c to clear the findings."
     return f"{latest} moves {move(most)}. ▲ and ▼ show all that it moved; c clears the findings."
 
 

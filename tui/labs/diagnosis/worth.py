@@ -69,7 +69,8 @@ def worth(at: At) -> Layout:
                 return Cell(bits, f"{bits:.6f}", key=("information", (*case.targets, gain.test)))
             bits_cell = Cell(gain.bits, f"{gain.bits:.6f}", key=("information", (*gain.through, gain.test)))
             source = "-" if not gain.through else "elimination" if gain.clique is None else clique_name(gain.clique)
-            return [gain.test, None, bits_cell, source, clipped(", ".join(gain.through) or "none", 22)][column]
+            needed = clipped(", ".join(gain.through) or "none", max(at.width - 58, 22))
+            return [gain.test, None, bits_cell, source, needed][column]
 
         return Lazy(5, cell)
 
