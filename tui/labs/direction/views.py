@@ -132,7 +132,7 @@ def _calls(at: At) -> Grid:
 def _by_threshold(at: At) -> Chart:
     levels = np.arange(-_REACH, _REACH + 1)
     series = [
-        Series(levels, 100 * np.array(list(map(verdicts_of(at, name).accuracy, levels))), role=_ROLES[name])
+        Series(levels, 100 * np.array(list(map(verdicts_of(at, name).accuracy, levels.tolist()))), role=_ROLES[name])
         for name in MODELS
     ]
     rules = [Rule("x", at.run.settings.threshold, "◆", "warn")]

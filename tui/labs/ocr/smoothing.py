@@ -98,7 +98,8 @@ def accuracy_caption(at: At) -> str:
     text = f"★ marks each model's best setting, as judged on {judge}."
     if unsmoothed := trials(at).get((CHAIN, 0.0)):
         lost = int(np.count_nonzero(unsmoothed.reader.words.batch.totals(unsmoothed.reader.guess < 0)))
-        text += f" With α = 0 the HMM finds {counted(lost, 'test word')} impossible, scored as wrong."
+        found = f"{counted(lost, 'test word')} impossible, scored as wrong" if lost else "no test word impossible"
+        text += f" With α = 0 the HMM finds {found}."
     return text
 
 
