@@ -78,6 +78,8 @@ def test_the_rules_list_what_the_agent_saw_and_what_could_follow():
         ("up", -1), ("right", -100), ("down", -1), ("left", -1)
     ]  # fmt: skip
     bench.press(*"nnn")
-    assert [row[3] for row in bench.figure("experience").rows] == bench.session.values()["rewards"]
+    assert [row[2] for row in bench.figure("experience").rows] == [*bench.session.values()["rewards"], None]
+    assert "V = max Q[action]" in bench.press("enter")
+    bench.press("escape")
     bench.control.set({"world": "blackjack"})
     assert sum(row[2].value for row in bench.figure("model").rows) == pytest.approx(2)

@@ -1,7 +1,7 @@
 """The `rules` view: a game in words, as the agent meets it, and as dynamic programming reads it."""
 
 from inferlab.core.control.worlds.finite import FiniteWorld
-from inferlab.tui.figures import Cell, Column, Grid, Layout, Line, Pane, Row, Span, Text
+from inferlab.tui.figures import Cell, Column, Grid, Layout, Line, Pane, Row, Span, Text, number
 from inferlab.tui.labs.arcade import play
 from inferlab.tui.labs.arcade.games import GAMES, Game, episode
 
@@ -29,13 +29,17 @@ def _state_name(world: FiniteWorld, state: int) -> str:
 
 def _experience(at: play.At) -> Pane:
     world, outcomes, actions = at.state.world, episode(at.state), at.state.memory.actions
-    states = [_state_name(world, world.index[outcome.state]) for outcome in outcomes]
-    rows = [
-        [t + 1, states[t], world.actions[actions[t]], outcome.reward, states[t + 1]]
-        for t, outcome in enumerate(outcomes[1:])
-    ]
-    grid = Grid(["move", "state", "action", "reward", "next"], rows)
-    return Pane("experience", "All that the agent sees", grid, cursor=(max(len(rows) - 1, 0), 0))
+    states, rows = [world.index[outcome.state] for outcome in outcomes], []
+    for t, outcome in enumerate(outcomes[1:]):
+        state, action = int(states[t]), int(actions[t])
+        value = at.state.memory.weights[state, action]
+        seen = _state_name(world, state), world.actions[action], outcome.reward, _state_name(world, states[t + 1])
+        rows.append([*seen, Cell(value, number(value, 3), key=("Q", state, action))])
+    if not world.table.ends[here := play.present_state(at)]:
+        best = at.state.memory.weights[here].max()
+        rows.append([_state_name(world, here), "?", None, None, Cell(best, number(best, 3), key=("best", int(here)))])
+    grid = Grid(["state", "action", "reward", "next", "Q"], rows)
+    return Pane("experience", "What the agent sees, and its Q", grid, cursor=(max(len(rows) - 1, 0), 4))
 
 
 def _model(at: play.At) -> Pane:
