@@ -22,8 +22,10 @@ from inferlab.tui.widgets.tiles import Cells, Tiles
 Command = Callable[[Controller], object]
 
 FRAME_SECONDS = 0.1
-BYTES_PER_SECOND = 10_500
-FRAME_BYTES = 3_000  # of a frame that no key asked for, so that a key's own frame never queues for long
+BYTES_PER_SECOND = 10_000
+BAND_BYTES = (
+    3_000  # a frame that no key asked for goes in bands of this size, so that a key's own never queues for long
+)
 
 
 class _Stopped(BaseException):
@@ -45,6 +47,7 @@ class Player:
         self._create, self._show, self._tiles = create, show, Tiles()
         self._commands: queue.Queue[Command] = queue.Queue()
         self._stopped, self._stale = False, False
+        self._unfinished, self._quiet_until = False, 0.0  # whether bands are left; when those sent are paid for
         self._next_frame, self._clock, self._owed = 0.0, 0.0, 0.0
         self.thread = threading.Thread(target=self._run, name="inferlab-player", daemon=True)
 
@@ -94,8 +97,12 @@ class Player:
             self._guarded(self._advance, pause=True)
         if self.control and self.control.expire_message():
             self._stale = True
-        if commands or (self._stale and time.monotonic() >= self._next_frame):
-            self._send(self._compose(), math.inf if commands else FRAME_BYTES)
+        due = time.monotonic() >= self._next_frame
+        if due and self._unfinished and not commands:
+            self._send(self.canvas, BAND_BYTES)
+        elif commands or (due and self._stale):
+            self._stale = False
+            self._send(self._compose(), math.inf if commands else BAND_BYTES)
         for _ in commands:
             self._commands.task_done()
 
@@ -106,14 +113,15 @@ class Player:
     def _patience(self) -> float | None:
         """How long to wait for a command before there is something else to do."""
         until_frame = max(self._next_frame - time.monotonic(), 0.0)
+        to_draw = self._stale or self._unfinished
         if not (self.control and self._playing()):
-            return until_frame if self._stale else 0.5 if self.control and self.control.message else None
+            return until_frame if to_draw else 0.5 if self.control and self.control.message else None
         if self.control.session.track.waiting:
             return FRAME_SECONDS
         if self._owed >= 1:
             return 0.0
         until_step = (1 - self._owed) / self.control.session.track.speed - (time.monotonic() - self._clock)
-        return until_frame if self._stale else max(until_step, until_frame)
+        return until_frame if to_draw else max(until_step, until_frame)
 
     def _advance(self, control: Controller) -> None:
         track, now = control.session.track, time.monotonic()
@@ -148,12 +156,17 @@ class Player:
             return frame.notice(*self.size, self.glyphs, _described(error), advice)
 
     def _send(self, canvas: Canvas, budget: float) -> None:
+        """The bands of one frame follow each other quickly, so that the picture is whole for most of the time."""
         began = time.monotonic()
         self.canvas = canvas
-        cells, cost, self._stale = self._tiles.changes(canvas, budget)
+        cells, cost, self._unfinished = self._tiles.changes(canvas, budget)
         if cells and not self._stopped:
             self._show(cells)
-        self._next_frame = began + max(FRAME_SECONDS, min(cost, FRAME_BYTES * 1.5) / BYTES_PER_SECOND)
+        if budget == math.inf:
+            self._quiet_until = began + min(cost, 1.5 * BAND_BYTES) / BYTES_PER_SECOND
+        else:
+            self._quiet_until = max(self._quiet_until, began) + cost / BYTES_PER_SECOND
+        self._next_frame = max(began + FRAME_SECONDS, 0.0 if self._unfinished else self._quiet_until)
 
     def _progress(self, message: str) -> None:
         if self._stopped:
