@@ -14,7 +14,12 @@ from inferlab.tui.widgets.canvas import Canvas
 from inferlab.tui.widgets.preview import SIZES
 
 # lab: (view, pane, step). By default, the largest pane of the first view at the end of its run.
-CHOSEN = {"cusum": (None, None, 330), "elimination": (None, None, 3), "cartpole": (None, None, 3000)}
+CHOSEN = {
+    "markov": (None, "text", None),
+    "cusum": (None, "sums", 1400),
+    "elimination": (None, "graph", 0),
+    "cartpole": (None, None, 3000),
+}
 
 
 def chosen_pane(lab):

@@ -178,7 +178,7 @@ async def test_progress_shows_over_the_lab_and_then_goes():
 
 
 def test_export_writes_a_new_folder_with_a_command_that_comes_back(cli, monkeypatch):
-    bench = Bench("messages", values={"states": "=wet,[b]\x1b[31m"})
+    bench = Bench("messages", (120, 36), values={"states": "=wet,[b]\x1b[31m"})
     before = bench.press("x", "2", "n", "n", "n")
     assert "[b]\ufffd[31m" in before and "inferlab-messages-backward-1" in bench.press("e").replace("\n ", "")
     bench.press("e")
@@ -190,7 +190,7 @@ def test_export_writes_a_new_folder_with_a_command_that_comes_back(cli, monkeypa
     monkeypatch.setattr(launch, "run", lambda opening, *_: opened.append(opening))
     cli(*shlex.split(bench.session.command())[1:])
     fields = {name: getattr(opened[0], name) for name in ("values", "view", "step", "paused")}
-    assert Bench("messages", **fields).text == before
+    assert Bench("messages", (120, 36), **fields).text == before
 
 
 async def test_a_lesson_resumes_and_shows_on_the_home_screen():
