@@ -1,4 +1,5 @@
 import csv
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -74,3 +75,23 @@ def test_cached_kernels_load_without_the_compiler(cli):
     script = "import sys; from inferlab.tui.cli import main; main.run(); print('numba.np.arraymath' in sys.modules)"
     command = [sys.executable, "-c", script, "query", "asia", "--given", "xray=yes"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == f"{expected}False\n"
+
+
+@pytest.mark.parametrize(
+    "line, offered",
+    [
+        ("de", "decode denoise"),
+        ("open c", "cusum cartpole"),
+        ("open messages --view p", "posterior pairs"),
+        ("learn t", "tour"),
+        ("report --course s", "stanford-cs229"),
+        ("exercise new vit", "viterbi"),
+        ("query a", "asia alarm"),
+        ("query my.b", "file,my.b"),
+    ],
+)
+def test_shell_completion(line, offered):
+    variables = {"COMP_WORDS": f"inferlab {line}", "COMP_CWORD": str(len(line.split()))}
+    environment = os.environ | variables | {"_INFERLAB_COMPLETE": "bash_complete"}
+    printed = subprocess.check_output([Path(sys.executable).with_name("inferlab")], env=environment, text=True)
+    assert printed.replace("plain,", "").split() == offered.split()

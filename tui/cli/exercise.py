@@ -11,7 +11,7 @@ from inferlab.core import exercises
 from inferlab.core.errors import InputError
 from inferlab.core.exercises import attempts
 from inferlab.core.io import files
-from inferlab.tui.cli import options, output
+from inferlab.tui.cli import completion, options, output
 from inferlab.tui.glyphs import safe, to_ascii, utf8_terminal
 
 
@@ -32,7 +32,7 @@ def list_all(as_json: bool) -> None:
 
 
 @command.command("new")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.offer(completion.exercises))
 @click.option("--data", is_flag=True, help="Write a folder of inputs as CSV and .mat, to solve in MATLAB or R.")
 @options.overwrite
 def new(name: str, data: bool, overwrite: bool) -> None:

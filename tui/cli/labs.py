@@ -3,11 +3,11 @@
 import click
 
 from inferlab.tui import labs
-from inferlab.tui.cli import options, output
+from inferlab.tui.cli import completion, options, output
 
 
 @click.command("labs")
-@click.argument("lab", required=False)
+@click.argument("lab", required=False, shell_complete=completion.offer(completion.labs))
 @options.as_json
 def command(lab: str | None, as_json: bool) -> None:
     """List the labs or, given one, its views, presets, files and settings."""

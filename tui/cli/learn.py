@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from inferlab.tui import labs
-from inferlab.tui.cli import launch, options, output
+from inferlab.tui.cli import completion, launch, options, output
 from inferlab.tui.lessons import progress
 
 
 @click.command("learn")
-@click.argument("lesson", required=False)
+@click.argument("lesson", required=False, shell_complete=completion.offer(completion.lessons, or_file=True))
 @options.appearance
 @options.as_json
 def command(lesson: str | None, glyphs: str | None, theme: str | None, as_json: bool) -> None:

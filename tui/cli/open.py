@@ -7,12 +7,17 @@ import click
 from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
 from inferlab.tui import labs
-from inferlab.tui.cli import launch, options
+from inferlab.tui.cli import completion, launch, options
 
 
 @click.command("open")
 @options.lab_inputs
-@click.option("--view", metavar="NAME", help="The view to start in, by name or digit.")
+@click.option(
+    "--view",
+    metavar="NAME",
+    help="The view to start in, by name or digit.",
+    shell_complete=completion.offer(completion.views),
+)
 @click.option("--step", type=click.IntRange(0), default=0, metavar="N", help="The step to start at.")
 @click.option("--paused", is_flag=True, help="Wait for a key before playing.")
 @options.appearance

@@ -11,6 +11,7 @@ import click
 from inferlab.core.errors import InputError
 from inferlab.core.io.reading import LAYOUTS, Reading
 from inferlab.tui import glyphs
+from inferlab.tui.cli import completion
 
 Command = Callable[..., Any]
 
@@ -114,7 +115,7 @@ def lab_inputs(command: Command) -> Command:
         "model": ("MODEL", "A saved model."),
     }
     return together(
-        click.argument("lab", required=False),
+        click.argument("lab", required=False, shell_complete=completion.offer(completion.labs)),
         click.argument("file", nargs=-1, type=click.Path(allow_dash=True)),
         click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="A setting, or preset=NAME."),
         *(

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from inferlab.core.errors import InputError, unknown
-from inferlab.tui.cli import options, output
+from inferlab.tui.cli import completion, options, output
 
 
 def _listed(texts: tuple[str, ...]) -> list[str]:
@@ -15,7 +15,9 @@ def _listed(texts: tuple[str, ...]) -> list[str]:
 
 
 @click.command("query")
-@click.argument("source", metavar="NETWORK", default="-", type=click.Path(allow_dash=True))
+@click.argument(
+    "source", metavar="NETWORK", default="-", shell_complete=completion.offer(completion.networks, or_file=True)
+)
 @click.option("--given", multiple=True, metavar="VARIABLE=STATE", help="A finding. Repeat it for more.")
 @click.option("--show", multiple=True, metavar="VARIABLE,...", help="Print the marginals of these alone.")
 @click.option(

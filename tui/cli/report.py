@@ -10,7 +10,7 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments.run import Inputs
 from inferlab.core.io import files
 from inferlab.tui import export, labs, store
-from inferlab.tui.cli import launch, options, output
+from inferlab.tui.cli import completion, launch, options, output
 from inferlab.tui.figures import Section
 from inferlab.tui.glyphs import utf8_terminal
 from inferlab.tui.session import Session
@@ -51,7 +51,12 @@ def _of_course(course: str, jobs: int | None) -> _Report:
 
 @click.command("report")
 @options.lab_inputs
-@click.option("--course", metavar="NAME", help="In place of a LAB: a whole problem set, question by question.")
+@click.option(
+    "--course",
+    metavar="NAME",
+    help="In place of a LAB: a whole problem set, question by question.",
+    shell_complete=completion.offer(completion.courses),
+)
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Also write the report, CSVs and pictures.")
 @click.option("--format", "picture", type=click.Choice(["png", "svg", "pdf"]), help="Of the pictures; by default png.")
 @options.overwrite
