@@ -223,7 +223,8 @@ class Controller:
 
     def export(self) -> None:
         folder = export.export_view(self.session, Path.cwd(), self.glyphs)
-        self.say(f"Saved in {folder}\nReopen with: {self.session.command()}", "good")
+        reopen = "Replay it, without what you changed on the way," if self.session.track.steered else "Reopen"
+        self.say(f"Saved in {folder}\n{reopen} with: {self.session.command()}", "good")
 
     # The lesson
 

@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from rich.cells import cell_len
 
-from inferlab.core.experiments.run import Slides
 from inferlab.core.io import files
 from inferlab.tui import labs, spreadsheet
-from inferlab.tui.figures import Bars, Chart, Figure, Grid, HeatMap, Ribbon, Section, panes
+from inferlab.tui.figures import Bars, Chart, Drawing, Figure, Grid, HeatMap, Ribbon, Section, panes
 from inferlab.tui.glyphs import safe, to_ascii
 from inferlab.tui.session import Session
 from inferlab.tui.widgets import painting
@@ -31,6 +30,8 @@ def table_of(figure: Figure) -> Iterator[Sequence[Any]]:
             yield list(figure.columns)
             for row in range(len(figure.rows)):
                 yield [figure.cell(row, column).value for column in range(len(figure.columns))]
+        case Drawing(numbers=Grid() as numbers):
+            yield from table_of(numbers)
         case Bars():
             yield "label", "value"
             yield from ((label, figure.cell(row).value) for row, label in enumerate(figure.labels))
@@ -121,7 +122,7 @@ def attachments(sections: Iterable[Section], picture_format: str | None) -> dict
 def export_view(session: Session, parent: Path, glyphs: str) -> Path:
     """Write the view as it is now into a new folder, and return that."""
     sections = [Section(session.view.title, session.caption(), list(panes(session.layout())))]
-    if session.track.touched and not isinstance(session.track.run, Slides):
+    if session.track.steered:
         sections.append(Section("Note", "This run was steered as it played. The command above replays it unsteered."))
     contents = attachments(sections, "png" if can_draw_pictures() else None)
     contents["README.md"] = markdown(labs.entry(session.lab.name).title, session.command(), sections, glyphs)

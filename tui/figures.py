@@ -196,6 +196,7 @@ class Drawing:
     shape: tuple[int, int] = (0, 0)
     key: Callable[[int, int], Key | None] | None = None
     size: tuple[int, int] = (24, 6)  # the least width and height that it needs
+    numbers: Grid | None = None  # what a CSV of it holds
 
 
 Figure = Text | Ribbon | Chart | HeatMap | Grid | Bars | Drawing

@@ -10,7 +10,7 @@ from typing import Any
 
 from inferlab.core.errors import InputError, unknown
 from inferlab.core.experiments import settings as options
-from inferlab.core.experiments.run import ROLES, Inputs, Run
+from inferlab.core.experiments.run import ROLES, Inputs, Run, Slides
 from inferlab.core.io.reading import Reading
 from inferlab.tui.figures import Cursor, Explanation, Key, Layout, Pane, Section, panes
 from inferlab.tui.lab import Action, Lab, Scene, Timeline, View
@@ -45,6 +45,11 @@ class Track:
     @property
     def waiting(self) -> bool:
         return self.run.waiting(self.state)
+
+    @property
+    def steered(self) -> bool:
+        """Whether starting afresh under the present settings would give another run."""
+        return self.touched and not isinstance(self.run, Slides)
 
     def advance(self, steps: float, seconds: float = SLICE_SECONDS) -> int:
         """Go on by `steps`, or by as many as take about `seconds`. Returns how many were asked of the run."""

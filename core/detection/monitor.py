@@ -57,6 +57,13 @@ class Alarm:
         return self.after - self.before
 
 
+def baseline_for(rows: int | None, period: int | None) -> int:
+    """The default baseline. A short series with no cycle, whose `rows` are known, gives a quarter of them to it."""
+    if rows is None or period:
+        return max(BASELINE, CYCLES * (period or 0))
+    return min(BASELINE, max(SHORTEST_BASELINE, rows // 4))
+
+
 class Monitor:
     """Memory is constant. NaN is a gap: it takes a row number, and is otherwise passed over."""
 
@@ -66,7 +73,7 @@ class Monitor:
         if period is not None:
             require_whole("the period", period, 2, LONGEST_PERIOD)
         least = max(SHORTEST_BASELINE, 2 * (period or 0))
-        self.baseline = max(BASELINE, CYCLES * (period or 0)) if baseline is None else baseline
+        self.baseline = baseline_for(None, period) if baseline is None else baseline
         if self.baseline < least:
             raise InputError(f"a baseline of {self.baseline:,} rows is too short; give at least {least:,}")
         require_whole("the baseline", self.baseline, least, LONGEST_BASELINE)

@@ -10,11 +10,11 @@ import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.detection import cusum, monitor
-from inferlab.core.detection.baseline import CYCLES
 from inferlab.core.detection.cusum import Cusum
 from inferlab.core.detection.monitor import Monitor
 from inferlab.core.detection.simulated import NOISES
 from inferlab.core.errors import InputError
+from inferlab.core.experiments import columns
 from inferlab.core.experiments.run import Recording, Run
 from inferlab.core.experiments.settings import setting
 from inferlab.core.io import bundled, series, tables
@@ -97,9 +97,7 @@ class Stream(Run[Settings, Moment]):
         else:
             self._read()
         self.robust = settings.method == "robust" or (settings.method == "auto" and not self.is_simulated)
-        usual = max(monitor.BASELINE, CYCLES * settings.period)
-        short = usual if live or settings.period else max(monitor.SHORTEST_BASELINE, len(self.values) // 4)
-        self.baseline = settings.baseline or min(usual, short)
+        self.baseline = settings.baseline or monitor.baseline_for(None if live else len(self.values), settings.period)
         self.mean, self.deviation = self._usual()
         detector: Cusum | Monitor
         if self.robust:
@@ -116,7 +114,7 @@ class Stream(Run[Settings, Moment]):
     def _read(self) -> None:
         if self.inputs.file:
             table = tables.read(self.inputs.file[0], self.inputs.reading)
-            self.name = series.column(table, self.settings.column, self.notes.append, "--set column=NAME")
+            self.name = columns.shown(table, self.settings.column, self.notes.append)
             self.notes.append(f"{table.describe([self.name])}.")
         else:
             path, self.name = REAL[self.settings.series]

@@ -9,9 +9,10 @@ import numpy as np
 from inferlab.core.arrays import Floats
 from inferlab.core.detection import sprt
 from inferlab.core.errors import InputError
+from inferlab.core.experiments import columns
 from inferlab.core.experiments.run import Slides
 from inferlab.core.experiments.settings import setting
-from inferlab.core.io import series, tables
+from inferlab.core.io import tables
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ class Walk(Testing):
         if not self.inputs.file:
             return self.hypotheses.sample(settings.truth, settings.cap, np.random.default_rng(settings.seed))
         table = tables.read(self.inputs.file[0], self.inputs.reading)
-        name = series.column(table, settings.column, self.notes.append, "--set column=NAME")
+        name = columns.shown(table, settings.column, self.notes.append)
         self.notes.append(f"{table.describe([name])}.")
         values = table.numbers([name])[:, 0]
         if np.isnan(values).all():
-            raise InputError(f"column {name} is empty; choose another with --set column=NAME")
+            raise InputError(f"column {name} is empty; choose another with the setting column")
         return values[~np.isnan(values)]
 
     @cached_property

@@ -1,5 +1,6 @@
 """The home screen, the lab screen and its dialogs, in the real app."""
 
+import csv
 import json
 import shlex
 import threading
@@ -237,3 +238,36 @@ def test_an_error_in_a_lesson_names_its_place(step, message):
     Path("mine.toml").write_text(f'lab = "messages"\ntitle = "Mine"\n[[step]]\nid = "a"\ntitle = "A"\n{step}\n')
     with pytest.raises(InputError, match=message):
         content.load(Path("mine.toml"))
+
+
+@pytest.mark.parametrize("lab", ["cusum", "sprt"])
+def test_a_lab_on_one_series_opens_a_table_of_several_on_its_first(lab):
+    Path("two.csv").write_text("temp,load\n" + "".join(f"{row % 7}.5,{row % 5}.25\n" for row in range(100)))
+    bench = Bench(lab, inputs=Inputs(file=(Path("two.csv"),)))
+    assert "Showing temp; the setting column chooses load." in bench.text
+    bench.control.set({"column": "load"})
+    assert "load" in " ".join(bench.session.track.run.notes) and "Showing" not in bench.press("1")
+
+
+def test_a_drawn_world_exports_its_values():
+    bench = Bench("bellman")
+    bench.press("n", "n", "e")
+    rows = list(csv.DictReader(Path("inferlab-bellman-values-1/1-V.csv").read_text().splitlines()))
+    prize = next(row for row in rows if float(row["value"]) == 1)
+    beside = next(row for row in rows if (row["row"], int(row["column"]) + 1) == (prize["row"], int(prize["column"])))
+    assert (
+        float(beside["value"]) == pytest.approx(-0.04 + 0.9 * (0.8 * 1 + 0.2 * -0.04)) and beside["best moves"] == "→"
+    )
+
+
+def test_a_percentage_without_its_sign_is_queried_and_not_marked():
+    Path("one.toml").write_text(
+        'lab = "messages"\ntitle = "t"\n[[step]]\nid = "a"\ntitle = "a"\ntext = "?"\nanswer = "0.45"\n'
+    )
+    guide = Bench("messages", lesson=content.load(Path("one.toml"))).control.guide
+    with pytest.raises(InputError, match="did you mean 45%"):
+        guide.answer("45")
+    with pytest.raises(InputError, match=r"answer; \] skips"):
+        guide.go_on()
+    guide.answer("45%")
+    assert guide.satisfied

@@ -27,6 +27,7 @@ class Guide:
     _shown: int  # lines of the derivation
     _feedback: list[Line]
     _opened: list[list[Any]]
+    _premise: dict[str, Any]  # the values when the step was entered
 
     def __init__(self, lesson: Lesson, session: Session, at: str | None = None) -> None:
         """Resume where the learner was; or, to look `at` one step, go there and leave their progress alone."""
@@ -53,6 +54,10 @@ class Guide:
         return " · ".join(key for key, of_use in keys if of_use)
 
     def values(self) -> dict[str, Any]:
+        """What the step is judged on. Only a `wait` follows the lab: a question stays as it was asked."""
+        return self._live() if self.step.wait else self._premise
+
+    def _live(self) -> dict[str, Any]:
         """What expressions can name: the settings, the lab's values, and where the learner is."""
         session = self.session
         track = session.track_of(session.view_named(self._view).timeline)
@@ -68,7 +73,7 @@ class Guide:
             self._succeed()
 
     def lines(self) -> list[Line]:
-        step, values = self.step, self.values()
+        step, values = self.step, self._premise
         lines: list[Line] = [self._styled(paragraph, values) for paragraph in re.split(r"\n\s*\n", step.text.strip())]
         for count, choice in enumerate(step.choice, start=1):
             lines.append([Span(f" {count} ", "accent bold"), *self._styled(choice.text, values)])
@@ -91,7 +96,8 @@ class Guide:
             if self._shown == len(self.step.line):
                 self._succeed()
         else:
-            raise InputError(f"{'press a to answer' if self.step.asks else 'try it first'}; i gives a hint and ] skips")
+            other = "i gives a hint and ] skips" if self._hints < len(self.step.hints) else "] skips"
+            raise InputError(f"{'press a to answer' if self.step.asks else 'try it first'}; {other}")
 
     def skip(self) -> None:
         if self.index + 1 < len(self.lesson.step):
@@ -107,7 +113,7 @@ class Guide:
 
     def hint(self) -> None:
         if self.satisfied or self._hints == len(self.step.hints):
-            raise InputError("there are no more hints for this step; ] skips it")
+            raise InputError(f"there are {'no more' if self._hints else 'no'} hints for this step; ] skips it")
         self._hints, self._feedback, self.scroll = self._hints + 1, [], _END
 
     def answer(self, text: str) -> None:
@@ -124,6 +130,10 @@ class Guide:
                 return math.isclose(given, self._value(expression, values, math.nan), rel_tol=step.tolerance)
 
             right = matches(step.answer)
+            if not right and math.isclose(
+                given / 100, self._value(step.answer, values, math.nan), rel_tol=step.tolerance
+            ):
+                raise InputError(f"that is 100 times too large; did you mean {number(given)}%?")
             side = "high" if given > self._value(step.answer, values, math.nan) else "low"
             reasons = (mistake.reason for mistake in step.mistake if matches(mistake.value))
             reason = "" if right else next(reasons, f"That is too {side}.")
@@ -143,7 +153,7 @@ class Guide:
         session, step, so_far = self.session, self.lesson.step[index], self.lesson.step[: index + 1]
         self.index, self.scroll, self._hints, self._shown = index, 0, 0, 0
         self.satisfied = not (step.wait or step.asks or step.line)
-        self._feedback, self._opened = [], []
+        self._feedback, self._opened, self._premise = [], [], {}
         self._view = next((earlier.view for earlier in reversed(so_far) if earlier.view), session.lab.views[0].name)
         values: dict[str, Any] = {"preset": "default"} if afresh else {}
         for earlier in so_far if afresh else [step]:
@@ -165,6 +175,7 @@ class Guide:
         if step.action:
             session.act(step.action)
         session.track.playing = step.play
+        self._premise = self._live()
         try:
             if self._remember:
                 progress.save(self.lesson.name, step.id, index + 1, len(self.lesson.step), complete=False)

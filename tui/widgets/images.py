@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from inferlab.core.arrays import Floats
-from inferlab.tui.figures import Drawing, Key
+from inferlab.tui.figures import Drawing, Grid, Key, Lazy
 from inferlab.tui.widgets import heat_map
 from inferlab.tui.widgets.canvas import Canvas, window
 
@@ -32,4 +32,6 @@ def strip(images: Sequence[Floats], labels: Sequence[str], high: float, key: Cal
                 canvas.put(x, row, ("+" if marked else character) * across, marked or role)
         canvas.point_to_rest(columns=shown, width=len(images))
 
-    return Drawing(paint, (SIDE, SIDE * len(images)), key_at, (20, SIDE))
+    rows = Lazy(len(images), lambda index: [labels[index], *np.ravel(images[index])])
+    numbers = Grid(["image", *(f"pixel {pixel + 1}" for pixel in range(SIDE**2))], rows)
+    return Drawing(paint, (SIDE, SIDE * len(images)), key_at, (20, SIDE), numbers)

@@ -4,10 +4,7 @@ import numpy as np
 
 from inferlab.core.arrays import Bools, Floats
 from inferlab.core.control.worlds.grid import EXITS, GridWorld
-from inferlab.tui.figures import (
-    Drawing,
-    Key,
-)
+from inferlab.tui.figures import Drawing, Grid, Key, Lazy
 from inferlab.tui.widgets.canvas import Canvas, window
 
 ARROWS = "↑→↓←"
@@ -44,7 +41,13 @@ def board(world: GridWorld, values: Floats, best: Bools, name: Key, moves_first:
     def key(row: int, column: int) -> Key:
         return *name, world.state((row, column))
 
-    return Drawing(paint, world.shape, key, (min(4 * columns, 36), min(rows, 5)))
+    def line(state: int) -> list[object]:
+        row, column = divmod(state, columns)
+        moves = "" if world.marks[state] in ("#", *EXITS) else "".join(np.array(list(ARROWS))[best[state]])
+        return [row + 1, column + 1, world.marks[state], values[state], moves]
+
+    numbers = Grid(["row", "column", "square", "value", "best moves"], Lazy(rows * columns, line))
+    return Drawing(paint, world.shape, key, (min(4 * columns, 36), min(rows, 5)), numbers)
 
 
 def _square(mark: str, value: float, best: Bools, room: tuple[int, int], moves_first: bool) -> tuple[list[str], str]:
