@@ -116,6 +116,11 @@ class CRF(Stored):
         """The trellis of x, for its messages and pair marginals. Its edges are `edge` less the largest."""
         return self._trellis(gather(x, vectors=True))[0]
 
+    def unstandardised(self, centre: Floats, scale: Floats) -> "CRF":
+        """The model that gives for x what this one gives for (x - centre) / scale."""
+        node = self.node / scale
+        return CRF(node, self.edge, self.bias - node @ centre, self.labels)
+
     def to_json(self) -> dict[str, Any]:
         weights = {name: getattr(self, name).tolist() for name in ("node", "edge", "bias")}
         return {"labels": list(self.labels), **weights}

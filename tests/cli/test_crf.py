@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 from support import validation
 
-from inferlab.core.sequences import crf
+from inferlab.core.io import features
+from inferlab.core.sequences import crf, logistic
 
 HOW = "--labels", "activity", "--sequence", "person"
 
@@ -62,6 +64,26 @@ def test_a_model_saved_from_python(cli):
     crf.CRF([[1, 0], [0, 1]], labels=[3, 4]).save("m.json")
     assert [row["label"] for row in rows(cli("decode", "m.json", stdin="5,0.5\n0.5,5\n"))] == ["3", "4"]
     assert cli("score", "m.json", "--json", stdin="u,v,label\n5,0.5,3\n0.5,5,3\n").json["accuracy"] == 0.5
+
+
+def test_a_saved_model_takes_the_columns_as_they_are(cli):
+    truth = write("train.csv")
+    cli("fit", "crf", "train.csv", *HOW, "--columns", "pulse", "--no-edges", "--penalty", 0.01, "--save", "m.json")
+    pulse = np.genfromtxt("train.csv", delimiter=",", skip_header=1, usecols=[2])[:, None]
+    standard = np.column_stack([np.nan_to_num((pulse - np.nanmean(pulse)) / np.nanstd(pulse)), np.ones(300)])
+    peer = LogisticRegression(C=2 / (300 * 0.01), fit_intercept=False, tol=1e-10).fit(standard, truth)  # two classes
+    assert logistic.fit(standard, truth, 0.01).model.marginals(standard) == pytest.approx(
+        peer.predict_proba(standard), abs=1e-3
+    )
+    assert crf.load("m.json").marginals(pulse[8:]) == pytest.approx(peer.predict_proba(standard[8:]), abs=1e-3)
+
+
+def test_python_makes_the_features_that_the_command_does(cli):
+    write("train.csv"), write("today.csv", seed=1, labelled=False)
+    cli("fit", "crf", "train.csv", *HOW, "--save", "activity.json")
+    steps = features.read("activity.json", "today.csv")
+    paths, _ = crf.load("activity.json").viterbi(steps.sequences)
+    assert list(steps.merged(paths)) == [row["label"] for row in rows(cli("decode", "activity.json", "today.csv"))]
 
 
 def test_the_course_file(cli):

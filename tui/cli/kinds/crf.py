@@ -8,8 +8,8 @@ import numpy as np
 
 from inferlab.core.arrays import Array, Floats
 from inferlab.core.errors import InputError, unknown
-from inferlab.core.io import features, files, handwriting, models, observations, symbols, tables
-from inferlab.core.io.features import Feature
+from inferlab.core.io import files, handwriting, models, observations, symbols, tables
+from inferlab.core.io.features import LABEL, Feature, Recipe
 from inferlab.core.io.models import Saved
 from inferlab.core.io.monitored import Columns
 from inferlab.core.io.observations import Rows, Selection
@@ -20,56 +20,28 @@ from inferlab.tui.cli import options, output
 from inferlab.tui.cli.kinds import tabular
 from inferlab.tui.cli.kinds.hmm_results import print_sequences
 
-LABEL = "label"
 _STOPS = {
     "max_iterations": "Stopped at the cap while still improving; raise --max-iterations.",
     "stalled": "Rounding error stopped it short of the tolerance; raise --penalty or --tolerance.",
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class _Recipe:
-    """How a table becomes features and labels."""
+def _rows(recipe: Recipe, table: Table) -> Rows:
+    rows = recipe.steps(table)
+    tabular.note_unparted(recipe.selection, table, rows.sequence)
+    labels = [name for name in table.names if name == recipe.labels]
+    tabular.announced(dataclasses.replace(rows, names=(*labels, *rows.names)))
+    return rows
 
-    selection: Selection
-    features: list[Feature]
-    labels: str
 
-    @classmethod
-    def of(cls, saved: Saved) -> "_Recipe":
-        """A model that was saved from Python has no recipe, and takes the numbers as they are."""
-        fields, width = saved.input, saved.model.node.shape[1]
-        listed = fields.get("features", [{}] * width)
-        made = [Feature.from_json(one) for one in listed] if isinstance(listed, list) else []
-        if sum(feature.width for feature in made) != width:
-            raise InputError(f"the model's input must describe its {width} features; fit it again")
-        return cls(Selection.saved(fields, len(made)), made, str(fields.get("labels", LABEL)))
-
-    def to_json(self) -> dict[str, Any]:
-        return self.selection.to_json() | {"labels": self.labels, "features": [one.to_json() for one in self.features]}
-
-    def rows(self, table: Table) -> Rows:
-        found = self.selection
-        if not found.columns.named and set(found.columns.used) == set(found.columns.header):
-            plain = [name for name in table.numeric if name not in (self.labels, observations.SEQUENCE)]
-            if table.named and len(plain) == len(self.features):
-                found = dataclasses.replace(found, columns=Columns(tuple(plain), table.names, True))
-        found = tabular.within(found, table)
-        used = found.columns.used
-        rows = Rows(table, used, features.matrix(table, used, self.features), found.sequence)
-        labels = [name for name in table.names if name == self.labels]
-        tabular.announced(dataclasses.replace(rows, names=(*labels, *used)))
-        return rows
-
-    def known(self, table: Table, model: crf.CRF) -> Array:
-        """The column of labels, as the model spells them."""
-        name = table.find(self.labels)
-        given = observations.complete(table, name, "label").tolist()
-        known = list(symbols.conform(given, model.labels)[0])
-        if None in known:
-            row = known.index(None)
-            raise InputError(f"{table.where(row)}: the model has no label {given[row]!r}; train on a file that has it")
-        return np.array(known, dtype=object)
+def _known(recipe: Recipe, table: Table, model: crf.CRF) -> Array:
+    """The column of labels, as the model spells them."""
+    given = observations.complete(table, table.find(recipe.labels), "label").tolist()
+    known = list(symbols.conform(given, model.labels)[0])
+    if None in known:
+        row = known.index(None)
+        raise InputError(f"{table.where(row)}: the model has no label {given[row]!r}; train on a file that has it")
+    return np.array(known, dtype=object)
 
 
 def _tables(file: str, reading: Reading) -> list[Table]:
@@ -83,7 +55,7 @@ def _tables(file: str, reading: Reading) -> list[Table]:
     return [one.table(f"{name} ({part})") for part, one in parts if reading.variable in (None, part)]
 
 
-def _recipe(table: Table, columns: str | None, sequence: str | None, labels: str | None) -> _Recipe:
+def _recipe(table: Table, columns: str | None, sequence: str | None, labels: str | None) -> Recipe:
     if labels is None and not table.match(LABEL):
         raise InputError(f"say which column of {table.source} holds the labels, as in --labels {table.names[-1]}")
     labels = table.find(labels or LABEL)
@@ -97,7 +69,7 @@ def _recipe(table: Table, columns: str | None, sequence: str | None, labels: str
     if len({*used, labels, sequence}) < len(used) + 2:
         raise InputError("name the features in --columns, each once, and apart from --labels and --sequence")
     selection = Selection(Columns(used, table.names, table.named), False, sequence)
-    return _Recipe(selection, [Feature.of(table, name) for name in used], labels)
+    return Recipe(selection, [Feature.of(table, name) for name in used], labels)
 
 
 def _judged(model: crf.CRF, rows: Rows, labels: Array) -> dict[str, Any]:
@@ -165,38 +137,40 @@ def command(
     table, *others = _tables(file, reading)
     held = _tables(test, reading)[-1:] if test else others
     recipe = _recipe(table, columns, sequence, labels)
-    rows = recipe.rows(table)
+    rows = _rows(recipe, table)
     known = observations.one_spelling(observations.complete(table, recipe.labels, "label"), output.note)
-    tested = recipe.rows(held[0]) if held else None
+    tested = _rows(recipe, held[0]) if held else None
+    centre, scale = recipe.units
     with output.progress() as update:
-        for fit in crf.fit_steps(rows.split(rows.values), rows.split(known), **how):
+        for fit in crf.fit_steps(rows.split((rows.values - centre) / scale), rows.split(known), **how):
             update(f"iteration {fit.iteration}, objective {fit.objective:.6f}")
+    model = fit.model.unstandardised(centre, scale)
     if fit.stop_reason in _STOPS:
         output.note(_STOPS[fit.stop_reason])
     if not how["penalty"]:
         output.note("With no penalty, weights grow without limit on labels that can be told apart perfectly.")
     if save:
-        models.save(fit.model, save, recipe.to_json(), overwrite)
+        models.save(model, save, recipe.to_json(), overwrite)
         output.note(f"Saved the model as {save}.")
-    parts = {"training": _judged(fit.model, rows, known)}
+    parts = {"training": _judged(model, rows, known)}
     if tested:
-        parts["test"] = _judged(fit.model, tested, recipe.known(tested.table, fit.model))
+        parts["test"] = _judged(model, tested, _known(recipe, tested.table, model))
     summary: dict[str, Any] = {"objective": fit.objective, "iterations": fit.iteration, "stop_reason": fit.stop_reason}
-    summary |= {"parameters": fit.parameters, "labels": list(fit.model.labels), "features": rows.values.shape[1]}
+    summary |= {"parameters": fit.parameters, "labels": list(model.labels), "features": rows.values.shape[1]}
     if as_json:
         output.print_json(summary | parts)
         return
     _print_judged(parts)
     output.note(
-        f"Objective {fit.objective:.5f} after {fit.iteration} iterations, with {len(fit.model.labels)} labels and "
+        f"Objective {fit.objective:.5f} after {fit.iteration} iterations, with {len(model.labels)} labels and "
         f"{fit.parameters:,} weights."
     )
 
 
 def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: bool) -> None:
-    model, recipe = saved.model, _Recipe.of(saved)
-    rows = recipe.rows(_tables(file, reading)[-1])
-    x, labels = rows.split(rows.values), recipe.known(rows.table, model)
+    model, recipe = saved.model, Recipe.of(saved)
+    rows = _rows(recipe, _tables(file, reading)[-1])
+    x, labels = rows.split(rows.values), _known(recipe, rows.table, model)
     if per == "step":
         beliefs: Floats = rows.merged(model.marginals(x))
         found = {"label": labels, "probability": beliefs[np.arange(len(labels)), model.labels.encode(labels)]}
@@ -219,8 +193,8 @@ def _identified(rows: Rows) -> dict[str, Any]:
 def decode(saved: Saved, file: str, method: str, reading: Reading, as_json: bool) -> None:
     if method == "filter":
         raise InputError("a CRF is trained on whole sequences, so it cannot filter; use --method viterbi or smooth")
-    model, recipe = saved.model, _Recipe.of(saved)
-    rows = recipe.rows(_tables(file, reading)[-1])
+    model, recipe = saved.model, Recipe.of(saved)
+    rows = _rows(recipe, _tables(file, reading)[-1])
     x, summary = rows.split(rows.values), {}
     if method == "smooth":
         beliefs = rows.merged(model.marginals(x))
