@@ -1,23 +1,29 @@
 """Reviewers' scores from a table: a list with one row a review, or an item-by-reviewer grid with gaps."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, spellings, tables
+from inferlab.core.io import files, grids, spellings, tables
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
 from inferlab.core.latent.panel import Panel
 
 _ITEM = re.compile(
-    "(item|paper|submission|proposal|application|applicant|candidate|entry|essay|project|student|product|movie|film)s?"
+    "(item|paper|submission|proposal|application|applicant|candidate|entry|essay|project|product|movie|film|abstract"
+    "|manuscript|poster|talk|book|song|wine|beer|dish|restaurant|photo|contestant|competitor|nominee|interviewee)s?"
 )
-_REVIEWER = re.compile("(reviewer|rater|judge|grader|marker|referee|assessor|examiner|evaluator|annotator|user)s?")
+_REVIEWER = re.compile(
+    "(reviewer|rater|judge|grader|marker|referee|assessor|examiner|evaluator|annotator|user|taster|interviewer|critic"
+    "|juror|panell?ist|scorer|voter|appraiser|adjudicator|inspector)s?"
+)
+_STUDENT = re.compile("(student|pupil)s?")
 _SCORE = re.compile("(score|rating|grade|mark|point|star)s?|overall")
-_SUMMARY = re.compile("mean|average|avg|median|total|sum|rank|count|sd|std|stdev")
+_OPINION = re.compile("(rating|star)s?")
 _SURELY_A_LIST = 20  # rows of numbered items and reviewers in which no pair recurs
 _REMEDY = "name the columns with --columns ITEM,REVIEWER,SCORE, or say --grid if each row is an item"
 
@@ -38,7 +44,7 @@ def read(
 
 def _called(word: re.Pattern[str], names: Sequence[str]) -> list[str]:
     """The names that contain such a word, as in paper_id or PaperID."""
-    return [name for name in names if any(word.fullmatch(w.lower()) for w in re.findall("[A-Z]?[a-z]+|[A-Z]+", name))]
+    return [name for name in names if any(word.fullmatch(w) for w in grids.words(name))]
 
 
 def _repeats(table: Table, name: str) -> bool:
@@ -52,6 +58,8 @@ def _list_columns(table: Table) -> tuple[str, ...] | None:
     scores = _called(_SCORE, numbers)
     others = [name for name in names if name not in scores]
     items, reviewers = _called(_ITEM, others), _called(_REVIEWER, others)
+    if not items and (reviewers or not _called(_OPINION, scores)):  # students get marks, but often give ratings
+        items = _called(_STUDENT, others)
     if (
         items
         and reviewers
@@ -73,7 +81,18 @@ def _list_columns(table: Table) -> tuple[str, ...] | None:
             return None
         if len(table) < _SURELY_A_LIST:
             raise InputError(f"{table.source} could be a list of reviews or a grid of three reviewers; {_REMEDY}")
-    return (second, first, score) if first in reviewers or second in items else (first, second, score)
+    as_written, swapped = first in items or second in reviewers, first in reviewers or second in items
+    if as_written == swapped:
+        raise InputError(
+            f"cannot tell who scores whom in {table.source}; to rank {_example(table, first)}, give --columns "
+            f"{shlex.quote(f'{first},{second},{score}')}, and to rank {_example(table, second)}, --columns "
+            f"{shlex.quote(f'{second},{first},{score}')}"
+        )
+    return (first, second, score) if as_written else (second, first, score)
+
+
+def _example(table: Table, name: str) -> str:
+    return f"{name if table.named else f'column {name}'} ({table.cell(name, 0)[:20]}, ...)"
 
 
 def _from_list(table: Table, roles: Sequence[str]) -> tuple[Panel, list[str]]:
@@ -108,7 +127,8 @@ def _label_column(table: Table) -> str | None:
 def _from_grid(table: Table, chosen: Sequence[str] | None, told: bool) -> tuple[Panel, list[str]]:
     label = _label_column(table)
     numbers = [name for name in table.names if table.kinds[name] == "number" and name != label]
-    used = list(chosen or (name for name in numbers if name not in _called(_SUMMARY, numbers)))
+    used, others = (list(chosen), {}) if chosen else grids.reviewers(table, numbers)
+    label = label or next((name for name, why in others.items() if why == grids.NUMBERING), None)
     label = None if label in used else label
     paired = any(table.kinds[name] == "text" for name in _called(_REVIEWER, table.names[1:]))
     if len(used) < 2 or (paired and _called(_SCORE, used) and not told):
@@ -131,7 +151,10 @@ def _from_grid(table: Table, chosen: Sequence[str] | None, told: bool) -> tuple[
     item, reviewer = np.nonzero(~np.isnan(values))
     panel = Panel([items[at] for at in item], [reviewers[at] for at in reviewer], values[item, reviewer])
     layout = f"a grid with one row {'a reviewer' if turned else 'an item'}"
-    return panel, _notes(table, [label, *used] if label else used, layout, panel, items)
+    notes = _notes(table, [label, *used] if label else used, layout, panel, items)
+    if left := [f"{name} {why}" for name, why in others.items() if name != label]:
+        notes.append(f"Not taken as scores: {'; '.join(left)}. --grid --columns chooses the columns.")
+    return panel, notes
 
 
 def _notes(table: Table, used: Sequence[str], layout: str, panel: Panel, items: Sequence[str]) -> list[str]:

@@ -20,7 +20,13 @@ def grid(header, form, turned=False):
     for item, reviewer, score in REVIEWS:
         cells[item - 1, reviewer - 1] = str(score)
     rows = enumerate(cells.T if turned else cells, start=1)
-    return "\n".join([header, *(form.format(i=i, cells=",".join(row)) for i, row in rows)])
+
+    def line(i, row):
+        given = [int(cell) for cell in row if cell]
+        others = {"code": 100 + i * 371 % 900, "lane": 1 + i * 5 % 12}
+        return form.format(i=i, cells=",".join(row), low=min(given), high=max(given), mean=np.mean(given), **others)
+
+    return "\n".join([header, *(line(i, row) for i, row in rows)])
 
 
 @pytest.mark.parametrize(
@@ -28,11 +34,15 @@ def grid(header, form, turned=False):
     [
         (listing("item,reviewer,score", "P{i},R{r},{x}"), []),
         (listing("item,reviewer,score", "{i},{r},{x}"), []),
-        (listing("", "P{i},R{r},{x}"), []),
-        (listing("", "{i} {r} {x}"), []),
+        (listing("", "P{i},R{r},{x}"), ["--columns", "1,2,3"]),
+        (listing("", "{i} {r} {x}"), ["--columns", "1,2,3"]),
         (listing("wine;taster;marks", "P{i};R{r};{x},0"), []),
         (listing("judge,wine,verdict", "R{r},P{i},{x}"), []),
-        (listing(",a,b,c", "{n},P{i},R{r},{x}"), []),
+        (listing(",paper,b,c", "{n},P{i},R{r},{x}"), []),
+        (listing("taster,wine,points", "R{r},P{i},{x}"), []),
+        (listing("teacher,student,mark", "R{r},P{i},{x}"), []),
+        (listing("student,essay,score", "R{r},P{i},{x}"), []),
+        (listing("manager,employee,rating", "R{r},P{i},{x}"), ["--columns", "employee,manager,rating"]),
         (listing("userId,movieId,rating,timestamp", "{r},{i},{x},9{n}"), []),
         (listing("Score,Confidence,Reviewer Name,Paper ID,Paper title", "{x},3,R{r},{i},On {i}"), []),
         (listing("a,b,c,d", "{x},{n},R{r},P{i}"), ["--columns", "d,c,a"]),
@@ -46,6 +56,13 @@ def grid(header, form, turned=False):
         (grid(",R1,R2,R3,R4,Average", "P{i},{cells},5.5"), []),
         (grid("R1,R2,R3,R4,paper", "{cells},P{i}"), []),
         (grid("", "{cells}"), []),
+        (grid("entry,R1,R2,R3,R4,# Reviews", "P{i},{cells},3"), []),
+        (grid("entry,seen by,R1,R2,R3,R4", "P{i},3,{cells}"), []),
+        (grid("entry,Max,Min,Judge No 3,Reviewer #4", "P{i},{cells}"), []),
+        (grid("No,Title,R1,R2,R3,R4", "{code},P{i},{cells}"), []),
+        (grid("Title,R1,R2,R3,R4,Bib", "P{i},{cells},{code}"), []),
+        (grid("Title,Lane,R1,R2,R3,R4", "P{i},{lane},{cells}"), []),
+        (grid("entry,R1,R2,R3,R4,Min,Max,Final", "P{i},{cells},{low},{high},{mean:.2f}"), []),
         (grid("paper,R1,R2,R3,R4,pages", "P{i},{cells},9"), ["--grid", "--columns", "R1,R2,R3,R4"]),
         (grid("judge," + ",".join(f"P{i}" for i in range(1, 13)), "R{i},{cells}", turned=True), []),
     ],
@@ -96,9 +113,14 @@ def test_names_stay_text(cli):
         ("1,2,3\n1,3,4\n2,2,5\n2,3,7", "could be a list of reviews or a grid"),
         ("paper,a,b,c\nP1,1,2,3\nP2,2,3,5\nP1,4,4,4", "'P1' comes twice"),
         ("paper,reviewer 1,score 1,reviewer 2,score 2\nP1,x,1,y,2\nP2,y,3,z,5", "neither a list"),
-        ("wine,1,2,3\nA,5,6,7\nB,4,4,6", "scores or the reviewers' numbers"),
+        ("cheese,1,2,3\nA,5,6,7\nB,4,4,6", "scores or the reviewers' numbers"),
         ("score\n1\n2", "neither a list"),
+        (listing("manager,employee,rating", "R{r},P{i},{x}"), "--columns employee,manager,rating"),
+        (listing("student,teacher,rating", "R{r},P{i},{x}"), "who scores whom"),
+        (listing("", "R{r},P{i},{x}"), "--columns 2,1,3"),
+        (grid("entry,R1,R2,R3,R4,Words", "P{i},{cells},2500"), "column Words of standard input is about 2500"),
     ],
+    ids=lambda value: value[:24],
 )
 def test_bad_input(cli, text, message):
     assert message in cli("calibrate", stdin=text).error
