@@ -77,6 +77,7 @@ def _counts_up(column: Floats) -> bool:
 
 _UNFIT: unfit.Rules = {
     "only ever rising, which would make every new row unusual": _counts_up,
+    "only ever falling, which would make every new row unusual": lambda column: _counts_up(-column),
     "having too few values to learn from": lambda column: int((~np.isnan(column)).sum()) < _FEWEST,
     **unfit.SPARSE,
 }

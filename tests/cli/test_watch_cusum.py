@@ -69,6 +69,12 @@ def test_fail_on_alarm(cli):
     assert cli(*options, stdin="".join(LINES[:700])).status == 0
 
 
+def test_a_short_file_gives_a_quarter_of_its_rows_to_the_baseline(cli):
+    Path("short.csv").write_text("".join([LINES[0], *LINES[-240:]]))
+    result = cli("watch", "cusum", "short.csv", "--column", "latency", "--json")
+    assert [alarm["start_time"] for alarm in alarms(result)] == [TIMES[700]] and "baseline of 60" in result.err
+
+
 def test_a_period_in_rows_or_as_a_time(cli):
     cycle = 8 * (np.arange(800) % 24 > 8)
     Path("daily.csv").write_text("".join(f"{t},{v}\n" for t, v in zip(TIMES, LATENCY + cycle, strict=True)))

@@ -4,10 +4,12 @@ import csv
 import io
 import json
 import math
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -17,6 +19,7 @@ from inferlab.tui.spreadsheet import cell
 
 _PATIENCE = 0.5  # seconds before a progress bar appears
 _CELLS = 2**16
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def strict(value: Any) -> Any:
@@ -31,6 +34,43 @@ def strict(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def digits(value: float, difference: float) -> int:
+    """Enough significant figures of a value to show three of a difference from it."""
+    ratio = abs(value / difference) if difference else math.nan
+    return 3 + max(math.ceil(math.log10(min(ratio, 1e12) or 1)), 0) if math.isfinite(ratio) else 4
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as this very number."""
+    return repr(value).removesuffix(".0") if value == value else ""
+
+
+@dataclass(frozen=True)
+class Exact:
+    """A column of numbers that is not rounded. The `cells` that they were read from keep digits that a float cannot."""
+
+    values: Any  # an array
+    cells: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> "Exact":
+        return Exact(self.values[rows], self.cells[rows])
+
+    def texts(self) -> list[str]:
+        return [
+            text if len(text) > 15 and _PLAIN.fullmatch(text) and float(text) == value else exact(value)
+            for value, text in zip(_listed(self.values), self.cells, strict=True)
+        ]
+
+    def numbers(self) -> list[float | None]:
+        return [
+            int(text) if abs(value) >= 2**53 and text.lstrip("-").isdecimal() else strict(value)
+            for value, text in zip(_listed(self.values), self.cells, strict=True)
+        ]
 
 
 def print_json(value: Any) -> None:
@@ -54,7 +94,7 @@ def as_csv(columns: Mapping[str, Any], header: bool = True) -> str:
     writer = csv.writer(text, lineterminator="\n")
     if header:
         writer.writerow(map(cell, columns))
-    writer.writerows(zip(*(_csv_column(_listed(column)) for column in columns.values()), strict=True))
+    writer.writerows(zip(*(_csv_column(column) for column in columns.values()), strict=True))
     return text.getvalue()
 
 
@@ -64,7 +104,7 @@ def print_rows(blocks: Iterable[Mapping[str, Any]], as_json: bool, **summary: An
     started = False
     for block in _short(blocks):
         if as_json:
-            rows = zip(*(_json_column(_listed(column)) for column in block.values()), strict=True)
+            rows = zip(*(_json_column(column) for column in block.values()), strict=True)
             text = json.dumps([dict(zip(block, row, strict=True)) for row in rows], allow_nan=False)[1:-1]
             click.echo(f"{', ' if started else opening}{text}", nl=False)
         else:
@@ -86,13 +126,19 @@ def _listed(column: Any) -> Sequence[Any]:
     return column.tolist() if hasattr(column, "tolist") else column  # type: ignore[no-any-return]
 
 
-def _json_column(column: Sequence[Any]) -> Sequence[Any]:
+def _json_column(given: Any) -> Sequence[Any]:
+    if isinstance(given, Exact):
+        return given.numbers()
+    column = _listed(given)
     if isinstance(column[0], float):
         return [value if value is not None and math.isfinite(value) else None for value in column]
     return column
 
 
-def _csv_column(column: Sequence[Any]) -> Iterable[Any]:
+def _csv_column(given: Any) -> Iterable[Any]:
+    if isinstance(given, Exact):
+        return given.texts()
+    column = _listed(given)
     if isinstance(column[0], float):
         return [f"{value:.10g}" if value is not None and value == value else "" for value in column]
     return map({value: cell(value) for value in set(column)}.__getitem__, column)

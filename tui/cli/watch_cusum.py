@@ -3,36 +3,48 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 import numpy as np
 
+from inferlab.core.arrays import Ints
 from inferlab.core.detection import monitor
 from inferlab.core.detection.monitor import Monitor
 from inferlab.core.errors import InputError
 from inferlab.core.io import series
+from inferlab.core.io.ordering import Chronological
 from inferlab.core.io.streams import Block
-from inferlab.tui.cli import watching
+from inferlab.tui.cli import output, watching
 from inferlab.tui.figures import number
 
 
-class _Detector:
-    """Feeds blocks to a monitor, and keeps enough of them to name the time at which a change began."""
+class _Patient(Chronological):
+    """No alarm can come in the first rows, so it costs nothing to wait and see which way they run."""
 
-    def __init__(self, watcher: Monitor, column: str) -> None:
-        self.watcher, self.column = watcher, column
-        self._recent: deque[Block] = deque()
+    patience = series.STAMPS
+
+
+class _Detector:
+    """Feeds blocks to a monitor, and keeps enough of them to name the row and time at which a change began.
+
+    The monitor knows a row by its tick, which rises with time and keeps the cycle's phase.
+    """
+
+    def __init__(self, watcher: Monitor, column: str, cycle: series.Cycle | None) -> None:
+        self.watcher, self.column, self.cycle = watcher, column, cycle
+        self._recent: deque[tuple[Ints, Block]] = deque()
+        self._kept = 0  # rows in the recent blocks
         self._last: monitor.Alarm | None = None
 
     def __call__(self, block: Block) -> Iterator[watching.Alarm]:
-        if block.labels is not None:
-            self._recent.append(block)
-            while self._recent[0].rows[-1] < block.rows[0] - self.watcher.window:
-                self._recent.popleft()
-        for alarm in self.watcher.scan(block.values[:, 0], block.rows):
-            began = self._label(alarm.start)
+        ticks = self._ticks(block)
+        self._keep(ticks, block)
+        for alarm in self.watcher.scan(block.values[:, 0], ticks):
+            start, began = self._place(alarm.start)
             last, self._last = self._last, alarm
-            spike = last.row if last and last.kind == "spike" != alarm.kind and last.row >= alarm.start else None
+            replaces = last and last.kind == "spike" != alarm.kind and last.row >= alarm.start
+            spike = self._place(last.row)[0] if last and replaces else None
             fields = {
                 "column": self.column,
                 "kind": alarm.kind,
@@ -41,25 +53,44 @@ class _Detector:
                 "sigmas": alarm.sigmas,
                 "before": alarm.before,
                 "after": alarm.after,
-                "start": alarm.start,
+                "start": start,
                 "start_time": began,
                 "replaces": spike,
             }
-            text = self._text(alarm, began) + (f"; the spike at row {spike} was part of this" if spike else "")
-            yield watching.Alarm(int(np.searchsorted(block.rows, alarm.row)), text, fields)
+            text = self._text(alarm, start, began) + (f"; the spike at row {spike} was part of this" if spike else "")
+            yield watching.Alarm(int(np.searchsorted(ticks, alarm.row)), text, fields)
 
-    def _label(self, row: int) -> str | None:
-        block = next((block for block in reversed(self._recent) if block.rows[0] <= row), None)
-        return None if block is None else block.label(int(np.searchsorted(block.rows, row))) or None
+    def _ticks(self, block: Block) -> Ints:
+        """A skipped row keeps its step, unless the rows were shuffled."""
+        rows = block.rows
+        if rows[0] > rows[-1] and (np.diff(rows) < 0).all():
+            rows = rows[0] + 1 - rows
+        elif not (rows[1:] > rows[:-1]).all():
+            rows = 1 + np.arange(len(rows))
+        return self.cycle.ticks(rows, block.labels) if self.cycle else rows
 
-    def _text(self, alarm: monitor.Alarm, began: str | None) -> str:
-        digits = (
-            3 + min(max(math.ceil(math.log10(min(abs(alarm.before / alarm.size), 1e12) or 1)), 0), 12)
-            if alarm.size
-            else 4
-        )
+    def _keep(self, ticks: Ints, block: Block) -> None:
+        """The monitor remembers a number of values, however many gaps lie among them."""
+        while self._recent and self._kept - len(self._recent[0][0]) > 2 * self.watcher.window:
+            self._kept -= len(self._recent.popleft()[0])
+        present = ~np.isnan(block.values[:, 0])
+        if 4 * np.count_nonzero(present) < 3 * len(block):
+            at = np.flatnonzero(present)
+            labels = None if block.labels is None else [block.label(index) or "" for index in at.tolist()]
+            ticks, block = ticks[at], Block(block.values[at], block.rows[at], labels)
+        if len(block):
+            self._recent.append((ticks, block))
+            self._kept += len(block)
+
+    def _place(self, tick: int) -> tuple[int, str | None]:
+        ticks, block = next((kept for kept in reversed(self._recent) if kept[0][0] <= tick), self._recent[0])
+        index = int(np.searchsorted(ticks, tick))
+        return int(block.rows[index]), block.label(index) or None
+
+    def _text(self, alarm: monitor.Alarm, start: int, began: str | None) -> str:
+        digits = output.digits(alarm.before, alarm.size)
         before, after = number(alarm.before, digits), number(alarm.after, digits)
-        since = f"since row {alarm.start}{f' ({began})' if began else ''}"
+        since = f"since row {start}{f' ({began})' if began else ''}"
         what = f"{self.column} {alarm.kind} {alarm.direction}"
         if alarm.kind == "spread":
             return f"{what}, standard deviation {before} to {after}, {since}"
@@ -84,13 +115,21 @@ class _Detector:
         )
 
 
+def _length(watch: watching.Watch, name: str) -> int | None:
+    """How many values a finished file has, if it is short enough for that to matter."""
+    if watch.follow or watch.file == "-" or not Path(watch.file).is_file():
+        return None
+    first = watch.stream.first(enough := 4 * monitor.BASELINE)
+    return int(np.count_nonzero(~np.isnan(first.parse(name)[0]))) if len(first) < enough else None
+
+
 @click.command("cusum")
 @click.option("--column", metavar="NAME", help="The column to watch, by name or number, if there are several.")
 @click.option(
     "--baseline",
     type=click.IntRange(monitor.SHORTEST_BASELINE, monitor.LONGEST_BASELINE),
     metavar="ROWS",
-    help=f"Rows to learn from before watching.  [default: {monitor.BASELINE}, or three periods if that is more]",
+    help=f"Rows to learn from first.  [default: {monitor.BASELINE}, a quarter of a short FILE, or three periods]",
 )
 @click.option(
     "--false-alarm-every",
@@ -106,13 +145,16 @@ def command(
 ) -> None:
     """Alarm when one column of FILE, or of standard input, shifts, spikes or changes its spread.
 
-    The baseline is learned from the first rows, and the level is learned again after each change.
+    The baseline is learned from the oldest rows, and the level is learned again after each change.
     """
+    watch.reader = Chronological if watch.live else _Patient
     stream = watch.stream
     name = series.column(stream.head, column, watch.note)
-    rows = None if period is None else series.period(period, lambda: stream.first(series.STAMPS))
+    cycle = None if period is None else series.cycle(period, lambda: stream.first(series.STAMPS))
+    rows = cycle.rows if cycle else None
     title = column if column and not (column.isdecimal() or stream.head.named) else series.title(stream.head, name)
-    detector = _Detector(Monitor(false_alarm_every, baseline, rows), title)
+    baseline = baseline or monitor.baseline_for(_length(watch, name), rows)
+    detector = _Detector(Monitor(false_alarm_every, baseline, rows), title, cycle)
     if detector.watcher.baseline < 200:
         watch.note("a baseline under 200 rows says little, so the thresholds start high and small shifts may be missed")
     if watch.follow or watch.file == "-":

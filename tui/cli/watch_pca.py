@@ -21,6 +21,12 @@ from inferlab.tui.cli.watching import Alarm, Watch
 from inferlab.tui.figures import number
 
 
+def _against(value: float, expected: float) -> str:
+    """The value as it was read, and enough figures of the other to tell them apart."""
+    digits = max(output.digits(expected, value - expected) - 1, 4)
+    return f"is {f'{value:,}'.removesuffix('.0')}, expected {number(expected, digits)}"
+
+
 def _alarm(detector: Detector, index: int, row: Floats, names: list[str], prefix: str) -> Alarm:
     scores, blame = detector.score(row), detector.blame(row)
     columns = [
@@ -33,7 +39,7 @@ def _alarm(detector: Detector, index: int, row: Floats, names: list[str], prefix
         "constant": "a constant column changed",
     }[blame.cause]
     named = (
-        f"{prefix}{names[j]} {blame.shares[j]:.0%} (is {number(row[j])}, expected {number(blame.expected[j])})"
+        f"{prefix}{names[j]} {blame.shares[j]:.0%} ({_against(float(row[j]), float(blame.expected[j]))})"
         for j in blame.leaders[:3]
     )
     fields = {

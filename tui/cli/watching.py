@@ -56,6 +56,7 @@ class Watch:
 
     def __post_init__(self) -> None:
         self.alarms = 0
+        self.reader = Stream  # a detector may choose another kind before it first asks for `stream`
         self._held: deque[Callable[[], None]] | None = None
 
     @cached_property
@@ -66,7 +67,7 @@ class Watch:
             output.note("reading rows from the keyboard; name a FILE or pipe one in, or end with Ctrl+D")
         # With --live, the keyboard is about to take the place of standard input.
         opened = os.fdopen(os.dup(0), "rb") if self.live and self.file == "-" else None
-        return Stream(self.file, self.reading, follow=self.follow, report=self.note, opened=opened)
+        return self.reader(self.file, self.reading, follow=self.follow, report=self.note, opened=opened)
 
     def note(self, text: str) -> None:
         """A line for stderr, held back while the lab has the screen."""

@@ -50,7 +50,7 @@ def command(
     gaussian, table = tabular.take_gaussian(how), tables.read(file, reading)
     selection = observations.choose(table, columns, emission="gaussian", note=output.note)
     rows = tabular.announced(selection.rows(table))
-    held = tabular.read(test, reading, selection) if test else None
+    held = tabular.read(test, reading, selection, ordered=False) if test else None
     sizes = components or list(SIZES[: int((~np.isnan(rows.values).all(axis=1)).sum())])
     with output.em_progress() as progress:
         names = rows.names if table.named else None
@@ -76,7 +76,7 @@ def score(saved: Saved, file: str, per: str | None, reading: Reading, as_json: b
     model: Mixture = saved.model
     if per == "sequence":
         raise InputError("a mixture scores each row alone; use --per step")
-    rows = tabular.read(file, reading, tabular.selection_of(saved))
+    rows = tabular.read(file, reading, tabular.selection_of(saved), ordered=False)
     scores, count = model.log_density(rows.values), model.emission.observed(rows.values)
     if per:
         given = tabular.identified(rows, rows.table.label)
@@ -97,7 +97,7 @@ def decode(saved: Saved, file: str, method: str, reading: Reading, as_json: bool
             given, tabular.decoded("component", range(model.components), shares.argmax(axis=1), shares)
         )
 
-    parts = tabular.parts(file, reading, tabular.selection_of(saved), streaming=method == "filter")
+    parts = tabular.parts(file, reading, tabular.selection_of(saved), streaming=method == "filter", ordered=False)
     output.print_rows((assigned(*part) for part in parts), as_json)
 
 

@@ -14,6 +14,7 @@ from inferlab.core.errors import InputError
 from inferlab.core.io import observations, tables
 from inferlab.core.io.models import Saved
 from inferlab.core.io.observations import Rows, Selection
+from inferlab.core.io.ordering import Chronological, Steps
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.streams import Stream
 from inferlab.core.io.wording import listed
@@ -52,41 +53,49 @@ def selection_of(saved: Saved) -> Selection:
     return Selection.from_json(saved.input, saved.model.emission)
 
 
+def note_unparted(selection: Selection, table: tables.Table, sequence: str | None) -> None:
+    if selection.sequence and not sequence:
+        output.note(f"{table.source} has no column {selection.sequence}, so it is taken as one sequence.")
+
+
 def within(selection: Selection, table: tables.Table) -> Selection:
     found = selection.within(table)
-    if selection.sequence and not found.sequence:
-        output.note(f"{table.source} has no column {selection.sequence}, so it is taken as one sequence.")
+    note_unparted(selection, table, found.sequence)
     return found
 
 
-def read(file: str, reading: Reading, selection: Selection) -> Rows:
-    """The columns of a whole table that match `selection`."""
+def read(file: str, reading: Reading, selection: Selection, ordered: bool = True) -> Rows:
+    """The columns of a whole table that match `selection`; if `ordered`, as steps in time."""
     table = tables.read(file, reading)
-    return announced(within(selection, table).rows(table))
+    rows = within(selection, table).rows(table)
+    return announced(Steps.of(rows) if ordered else rows)
 
 
 def announced(rows: Rows) -> Rows:
     output.note(f"Read {rows.describe()}.")
     if rows.unobserved:
         raise InputError(f"{rows.table.source} has only missing values in {listed(rows.titles, 6)}; check the file")
+    for note in rows.notes if isinstance(rows, Steps) else ():
+        output.note(note)
     return rows
 
 
 def to_learn_from(table: tables.Table, selection: Selection) -> Rows:
     """A training table's steps, in which each symbol has one spelling."""
-    rows = announced(selection.rows(table))
-    if rows.newest_first:
-        output.note(f"{table.label} runs from newest to oldest, and rows are taken in that order; sort them first")
+    rows = announced(Steps.of(selection.rows(table)))
     return replace(rows, values=observations.one_spelling(rows.values, output.note)) if selection.symbols else rows
 
 
-def parts(file: str, reading: Reading, selection: Selection, streaming: bool) -> Iterator[tuple[Rows, dict[str, Any]]]:
+def parts(
+    file: str, reading: Reading, selection: Selection, streaming: bool, ordered: bool = True
+) -> Iterator[tuple[Rows, dict[str, Any]]]:
     """What `read` gives, in parts as they come if `streaming`. With each are the columns that identify its rows."""
     if not streaming:
-        rows = read(file, reading, selection)
+        rows = read(file, reading, selection, ordered)
         yield rows, identified(rows, rows.table.label)
         return
-    stream = Stream(file, reading, report=output.note, expected=selection.columns.used[0])
+    reader = Chronological if ordered else Stream
+    stream = reader(file, reading, report=output.note, expected=selection.columns.used[0])
     found = within(selection, stream.head)
     for table, numbers in stream.parts(() if found.symbols else found.columns.used):
         rows = found.rows(table)
@@ -103,7 +112,10 @@ def identified(rows: Rows, label: str | None, numbers: Ints | None = None) -> di
     kept = [name for name in (label, rows.sequence) if name and name not in rows.names]
     numbers = 1 + np.arange(len(table)) if numbers is None else numbers
     numbered = {} if label in kept or "row" in (*kept, *rows.names) else {"row": numbers}
-    seen = dict(zip(rows.names, rows.values.reshape(len(table), -1).T, strict=True))
+    seen = {
+        name: values if values.dtype == object else output.Exact(values, table.text(name))
+        for name, values in zip(rows.names, rows.values.reshape(len(table), -1).T, strict=True)
+    }
     return numbered | {name: table.text(name) for name in kept} | seen
 
 
@@ -119,6 +131,12 @@ def decoded(noun: str, names: Sequence[Any], path: Array, probabilities: Floats 
     return columns
 
 
+def _drawn(values: Array) -> Any:
+    """Ten figures are too few for values that differ only in their later ones."""
+    crowded = values.dtype.kind == "f" and np.ptp(values) < 1e-4 * np.abs(values).max()
+    return output.Exact(values, [""] * len(values)) if crowded else values
+
+
 def print_samples(selection: Selection, samples: Iterator[Array], parted: bool) -> None:
     """As CSV that the model reads back."""
     used = selection.columns.used
@@ -126,17 +144,21 @@ def print_samples(selection: Selection, samples: Iterator[Array], parted: bool) 
     sequence = selection.sequence if selection.sequence and selection.columns.named else observations.SEQUENCE
     blocks = (
         ({sequence: [count] * len(rows)} if parted else {})
-        | dict(zip(names, rows.reshape(len(rows), -1).T, strict=True))
+        | dict(zip(names, map(_drawn, rows.reshape(len(rows), -1).T), strict=True))
         for count, rows in enumerate(samples, start=1)
     )
     output.print_rows(blocks, as_json=False)
+
+
+def _mean(mean: float, deviation: float) -> str:
+    return f"{number(mean, max(output.digits(mean, deviation) - 2, 4))} ({number(deviation, 2)})"
 
 
 def print_gaussians(emission: Gaussian, leading: Mapping[str, Sequence[str]]) -> None:
     """A line for each state: the `leading` columns, then its mean and standard deviation in the first few others."""
     shown = range(min(emission.width, 6))
     lines = [
-        [*first, *(f"{number(means[c])} ({number(deviations[c], 2)})" for c in shown)]
+        [*first, *(_mean(float(means[c]), float(deviations[c])) for c in shown)]
         for *first, means, deviations in zip(
             *leading.values(), emission.rounded_means, np.sqrt(emission.variances), strict=True
         )
