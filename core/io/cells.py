@@ -77,6 +77,13 @@ class Slices(Sequence[str]):
             return Slices(self.content, self.starts[index], self.ends[index])
         return self.content[self.starts[index] : self.ends[index]].decode()
 
+    def holds(self, characters: bytes) -> bool:
+        """Whether one of these is among the first 40 bytes of any cell."""
+        data, sizes = np.frombuffer(self.content, np.uint8), self.ends - self.starts
+        offsets = range(min(sizes.max(initial=0), 40))
+        found = (data[self.starts[sizes > offset] + offset].tobytes() for offset in offsets)
+        return any(character in column for column in found for character in characters)
+
     def __iter__(self) -> Iterator[str]:
         places = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
         return iter([self.content[start:end].decode() for start, end in places])
@@ -86,8 +93,13 @@ class Slices(Sequence[str]):
 class Spelling:
     """How one file writes its numbers and its gaps."""
 
-    decimal: str | None = None  # None: nothing has settled it, so a comma in a number is ambiguous
+    decimal: str | None = None  # None: nothing has settled it, so a number with a `doubted` mark is ambiguous
     missing: tuple[str, ...] = ()
+    doubted: str = ","
+
+    def doubts(self, cell: str) -> bool:
+        """Whether a cell is a number that could be read in two ways."""
+        return self.decimal is None and any(mark in cell for mark in self.doubted) and self.kind(cell) == "number"
 
     def is_gap(self, cell: str) -> bool:
         return cell.strip().lower() in MISSING or cell.strip() in self.missing
@@ -129,8 +141,14 @@ class Spelling:
         if self.kind(cell) != "number":
             return f"{shown} is not a number; correct it, or name it with --missing"
         if self.decimal is None:
-            return f"the comma in {shown} may mark decimals or thousands; give --decimal , or --decimal ."
+            mark = "comma" if "," in cell else "point"
+            return f"the {mark} in {shown} may mark decimals or thousands; give --decimal , or --decimal ."
         return f"{shown} does not use the decimal mark {self.decimal!r} as the rest do; correct it, or give --decimal"
+
+    @property
+    def _point(self) -> bool:
+        """Whether a point marks decimals."""
+        return self.decimal == "." or (self.decimal is None and "." not in self.doubted)
 
     def _values(self, cells: Sequence[str]) -> Floats:
         if not isinstance(cells, Slices) or len(cells) < 2_000:
@@ -139,14 +157,14 @@ class Spelling:
 
         values, data = np.empty(len(cells)), np.frombuffer(cells.content, np.uint8)
         starts, ends = np.ascontiguousarray(cells.starts), np.ascontiguousarray(cells.ends)
-        decimals.parse(data, starts, ends, ord(self.decimal or "."), values)
+        decimals.parse(data, starts, ends, ord(self.decimal or ".") if self._point or self.decimal else -1, values)
         others = np.flatnonzero(np.isnan(values) & (starts < ends))
         values[others] = self._from_strings(list(cells[others]))
         return values
 
     def _from_strings(self, cells: list[str]) -> Floats:
         joined = "".join(cells)
-        if "_" not in joined and not (self.decimal == "," and "." in joined):  # then `float` reads as we would
+        if "_" not in joined and (self._point or "." not in joined):  # then `float` reads as we would
             plain = [cell.replace(",", ".") for cell in cells] if self.decimal == "," else cells
             with suppress(ValueError):
                 return np.fromiter(map(float, plain), np.float64, len(cells))
@@ -159,5 +177,5 @@ class Spelling:
         """NaN for a gap, and infinity for what cannot be read."""
         if self.is_gap(cell):
             return math.nan
-        value = None if self.decimal is None and "," in cell else number(cell, self.decimal or ".")
+        value = None if self.doubts(cell) else number(cell, self.decimal or ".")
         return math.inf if value is None else value

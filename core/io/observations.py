@@ -1,6 +1,5 @@
 """A table as the observations of an HMM or a mixture: which columns they are, and which rows make each sequence."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -85,13 +84,6 @@ class Rows:
         if self.values.dtype == object:
             return all(symbol is None for symbol in self.values)
         return all(self.table.kinds[name] == "gap" for name in self.names)
-
-    @property
-    def newest_first(self) -> bool:
-        """Whether the table has year-first dates that run backwards."""
-        dates = (self.table.labels or [""])[:1000]
-        dated = all(re.match(r"\d{4}-\d\d", date) for date in dates)
-        return dated and dates[0] > dates[-1] and dates == sorted(dates, reverse=True)
 
     def describe(self) -> str:
         if not self.sequence:

@@ -13,6 +13,7 @@ from inferlab.core.arrays import Floats
 from inferlab.core.emissions import Gaussian
 from inferlab.core.errors import InputError
 from inferlab.core.io import bundled, files, matrices, observations, tables
+from inferlab.core.io.ordering import Steps
 from inferlab.core.io.reading import Reading
 from inferlab.core.sequences import hmm
 from inferlab.core.sequences.hmm import HMM
@@ -116,6 +117,13 @@ def _table(content: bytes, name: str, reading: Reading, note: Callable[[str], No
     return table
 
 
+def _in_order(rows: observations.Rows, note: Callable[[str], None]) -> Steps:
+    steps = Steps.of(rows)
+    for message in (f"{steps.describe()}.", *steps.notes):
+        note(message)
+    return steps
+
+
 def read(
     file: Path,
     test: Path | None,
@@ -137,14 +145,12 @@ def read(
     table = _table(content, file.name, reading, note)
     parted = sequence or observations.usual_sequence(table, columns)
     selection = observations.choose(table, columns, parted, emission="gaussian", note=note)
-    rows = selection.rows(table)
-    note(f"{rows.describe()}.")
+    rows = _in_order(selection.rows(table), note)
     names = rows.titles
     if test is None:
         return [_held_out(names, rows.values, list(rows.groups.values()), table.labels, share)]
     other = _table(files.read_bytes(test), test.name, reading, note)
-    held = selection.within(other).rows(other)
-    note(f"{held.describe()}.")
+    held = _in_order(selection.within(other).rows(other), note)
     labels = None
     if table.labels and other.labels:
         labels = np.concatenate([*rows.split(np.array(table.labels)), *held.split(np.array(other.labels))]).tolist()

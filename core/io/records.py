@@ -19,6 +19,7 @@ Complain = Callable[[int, str], None]  # takes a line number, and what is wrong 
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])(?!"\s)(?:"[^"]*")+(?![^,;|\t\n])')
+_BEFORE_AM = re.compile(r"(?<=\d:\d\d) (?=[AP]M\b)")
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _END = "\0"  # stands for a line end among the cells
 
@@ -27,6 +28,7 @@ _END = "\0"  # stands for a line end among the cells
 class Records:
     columns: list[Sequence[str]]
     lines: Ints  # the line on which each row starts, from 1
+    empty: Sequence[int] = ()  # the lines of only delimiters, which are not among the rows
 
 
 def unix_lines(text: str) -> str:
@@ -47,7 +49,14 @@ def named_delimiter(given: str | None) -> str | None:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith(("# ", "##", "#\t", "% ", "// ", "```")) or line == "#"
+    """A rule such as ---+--- counts as one."""
+    rule = "---" in line and "+" in line and not line.strip("+-| ")
+    return rule or line.startswith(("# ", "##", "#\t", "% ", "// ", "```")) or line == "#"
+
+
+def _whole_clocks(text: str) -> str:
+    """With 09:30 AM as one word."""
+    return _BEFORE_AM.sub("", text) if "M" in text else text
 
 
 def rows_of(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
@@ -57,9 +66,9 @@ def rows_of(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[st
         line, used = lines[index], 1
         cells: list[str] | None
         if '"' not in line or is_comment(line):
-            cells = line.split(None if delimiter == SPACES else delimiter)
+            cells = _whole_clocks(line).split() if delimiter == SPACES else line.split(delimiter)
         elif delimiter == SPACES:
-            cells = [quoted or bare for quoted, bare in _WORD.findall(line)]
+            cells = [quoted or bare for quoted, bare in _WORD.findall(_whole_clocks(line))]
         else:
             cells, used = _quoted(lines, index, delimiter)
         yield index, cells
@@ -78,10 +87,16 @@ def _quoted(lines: Sequence[str], index: int, delimiter: str) -> tuple[list[str]
 
 
 class Delimited:
-    """Splits rows at a delimiter. A header that comes again, as in joined or rotated files, may reorder the columns."""
+    """Splits rows at a delimiter. A header that comes again, as in joined or rotated files, may reorder the columns.
 
-    def __init__(self, delimiter: str, width: int, header: Sequence[str] = ()) -> None:
-        self.delimiter, self._width, self._header = delimiter, width, list(header)
+    The `titles` and units around it may come again too.
+    """
+
+    def __init__(
+        self, delimiter: str, width: int, header: Sequence[str] = (), titles: Sequence[list[str]] = ()
+    ) -> None:
+        self.delimiter, self._width, self._header, self._titles = delimiter, width, list(header), titles
+        self._fixed = self._header[1:] if delimiter == SPACES and width > 2 else self._header  # sar stamps each header
         self._order = list(range(width))
 
     def split(self, text: str, first_line: int, complain: Complain) -> Records:
@@ -94,12 +109,14 @@ class Delimited:
         def holds(part: str) -> bool:
             return part[:1] in text and part in text  # one character is found far faster
 
-        if any(map(holds, ("#", "% ", "// ", "`", _END))) or (self._header and all(map(holds, self._header))):
+        if any(map(holds, ("#", "% ", "// ", "`", _END))) or (self._fixed and all(map(holds, self._fixed))):
             return None
         if '"' in text:
             found = self._quoted_columns(text)
         else:
-            found = self._spaced_columns(text) if self.delimiter == SPACES else self._sliced_columns(text)
+            found = (
+                self._spaced_columns(_whole_clocks(text)) if self.delimiter == SPACES else self._sliced_columns(text)
+            )
         if found is None:
             return None
         return Records([found[position] for position in self._order], first_line + np.arange(len(found[0])))
@@ -141,11 +158,14 @@ class Delimited:
 
     def _row_by_row(self, text: str, first_line: int, complain: Complain) -> Records:
         lines = text.split("\n")
-        rows, numbers = [], []
+        rows, numbers, empty = [], [], []
         for index, cells in rows_of(lines, self.delimiter):
             if cells is None:
                 complain(first_line + index, "a quotation mark is never closed; close it")
-            elif not "".join(cells).strip() or is_comment(lines[index]) or self._adopt_header(cells):
+            elif not "".join(cells).strip():
+                if len(cells) >= self._width and lines[index].strip(" "):
+                    empty.append(first_line + index)
+            elif is_comment(lines[index]) or self._adopt_header(cells) or cells in self._titles:
                 continue
             elif len(cells) < self._width or "".join(cells[self._width :]).strip():
                 found = f"{counted(len(cells), 'cell')} where the rest have {self._width}"
@@ -154,13 +174,13 @@ class Delimited:
                 rows.append([cells[position] for position in self._order])
                 numbers.append(first_line + index)
         columns: list[Sequence[str]] = list(zip(*rows, strict=True)) or [() for _ in self._order]
-        return Records(columns, np.array(numbers, dtype=np.int64))
+        return Records(columns, np.array(numbers, dtype=np.int64), empty)
 
     def _adopt_header(self, cells: list[str]) -> bool:
         if not self._header or self._header[-1] not in "".join(cells):
             return False
         names = [cell.strip().lstrip("\ufeff") for cell in cells]
-        if names == self._header:
+        if len(names) == len(self._header) and names[-len(self._fixed) :] == self._fixed:
             self._order, self._width = list(range(len(names))), len(names)
         elif len(set(self._header)) == len(self._header) and set(names) >= set(self._header):
             self._order, self._width = [names.index(name) for name in self._header], len(names)

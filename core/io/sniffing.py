@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from inferlab.core.errors import InputError
 from inferlab.core.io import cells, records
-from inferlab.core.io.cells import Slices, Spelling
+from inferlab.core.io.cells import Spelling
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.records import SPACES, Delimited, JsonLines
 
@@ -24,6 +24,7 @@ _FAILED = re.compile(r"#\S+[!?]|[-+]?inf(inity)?|err(or)?|[<>~≈]?\s*[-+]?[\d.,
 _DATES = re.compile(r"^\s*(date|day|time|timestamp)\s*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|units?:?|text|string", re.IGNORECASE)
 _FRACTION = re.compile(r"-0,\d+|-?\d+,0\d+")  # nobody writes two whole numbers so
+_PAIR = re.compile(r"(?<!\S)[^\W\d][\w.]*=\S")
 _QUOTED = re.compile(r'"[^"]*"')
 
 Row = tuple[int, list[str]]  # index of the line, and its cells
@@ -49,25 +50,6 @@ def column_names(header: Sequence[str]) -> tuple[str, ...]:
             name = f"{name} ({position})"
         names[name] = None
     return tuple(names)
-
-
-def spelling(columns: Sequence[Sequence[str]], delimiter: str | None, reading: Reading) -> Spelling:
-    """The decimal mark that the cells show. Failing that, a semicolon between cells implies a decimal comma."""
-    spread = [cell for column in columns for cell in column[:: len(column) * len(columns) // 4000 + 1]]
-    mark = reading.decimal or cells.decimal_mark(spread)
-    if mark is None:
-        # A plain split at commas leaves none in any cell.
-        possible = (
-            column
-            for column in columns
-            if not (isinstance(column, Slices) and (delimiter == "," or b"," not in column.content))
-        )
-        with_commas = (cell for column in possible for cell in column if "," in cell)
-        doubtful = list(itertools.islice(with_commas, 20_000))
-        mark = cells.decimal_mark(doubtful)
-        if mark is None and delimiter == ";" and any(cells.number(cell, ",") is not None for cell in doubtful):
-            mark = ","
-    return Spelling(mark, reading.missing)
 
 
 def too_long(name: str) -> InputError:
@@ -98,6 +80,13 @@ def sniff(lines: Sequence[str], name: str, reading: Reading) -> Format | None:
     check_width(max(len(line.split(None, MOST_COLUMNS)) for line in lines), name)
     hint = re.fullmatch(r'"?sep=(.)"?', lines[0]) if lines else None  # Excel's
     delimiter = records.named_delimiter(reading.delimiter) or (hint[1] if hint else _delimiter(lines))
+    lower = filled[len(filled) // 2 :]
+    paired = 2 * sum(len(_PAIR.findall(line)) > 1 and not records.is_comment(line) for line in lower) > len(lower)
+    if paired and delimiter in (SPACES, _ONE_COLUMN) and not reading.delimiter:
+        raise InputError(
+            f"{name} has lines of key=value, and is not a table; pick out one key, as "
+            "sed -un 's/.*KEY=\\([^ ]*\\).*/\\1/p' does"
+        )
     rows = [
         (index, row)
         for index, row in records.rows_of(lines, delimiter)
@@ -186,6 +175,10 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
 
     titles = 0 if typed else _titles(rows)
     first = next((at for at, (_, row) in enumerate(rows) if at >= titles and is_data(row)), len(rows))
+    apart = first == 0 or (first < len(rows) and rows[first][0] > rows[first - 1][0] + 1)
+    if delimiter == SPACES and apart and first < len(rows) and _is_stamped_header(rows[first][1], kinds, spelled):
+        header, start = ["time", *rows[first][1][1:]], rows[first][0] + 1
+        return Format(Delimited(delimiter, width, header), column_names(header), True, start, first)
     if (first < len(rows) - 1 and _heads(rows[first][1], [row for _, row in rows[first + 1 :]], kinds, spelled)) or (
         first == len(rows) - 1 and not typed
     ):
@@ -216,7 +209,15 @@ def _arrange(lines: Sequence[str], rows: list[Row], delimiter: str, spelled: Spe
     ):
         after += 1
     start = rows[after][0] if after < len(rows) else rows[after - 1][0] + 1
-    return Format(Delimited(delimiter, width, header), column_names(header), True, start, after - 1)
+    around = [row for _, row in rows[:after] if "number" not in map(spelled.kind, row)]
+    return Format(Delimited(delimiter, width, header, around), column_names(header), True, start, after - 1)
+
+
+def _is_stamped_header(row: list[str], kinds: Sequence[str], spelled: Spelling) -> bool:
+    """Whether a row has a time, as sar writes it, and then a different word over each column of numbers."""
+    words = [cell for cell, kind in zip(row, kinds, strict=False) if kind == "number"]
+    names = {word for word in words if spelled.kind(word) == "text" and not _FAILED.fullmatch(word)}
+    return len(row) == len(kinds) and spelled.kind(row[0]) == "date" and len(names) == len(words) > 1
 
 
 def _titles(rows: list[Row]) -> int:

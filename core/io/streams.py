@@ -23,7 +23,9 @@ import numpy as np
 
 from inferlab.core.arrays import Floats, Ints
 from inferlab.core.errors import InputError
-from inferlab.core.io import files, matrices, sniffing, tables
+from inferlab.core.io import files, footers, marks, matrices, sniffing, tables
+from inferlab.core.io.cells import Spelling
+from inferlab.core.io.empties import EmptyRows
 from inferlab.core.io.files import Source
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
@@ -34,6 +36,9 @@ _POLL = 0.05  # seconds between looks at a followed file
 _NEW_FILE = b""
 _TOO_LONG = "\0"  # stands for a line that is not kept; any other text ends in a line feed
 _BURST = 4096  # bytes; a piece so long was cut by a buffer, and not where its writer paused
+_RECALLED = 50  # cells of each column, kept until the decimal mark is settled
+
+Piece = tuple[Table, dict[int, str], Sequence[int]]  # rows, what is wrong on the lines left out, and the empty lines
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,7 @@ class Block:
         return len(self.rows)
 
     def label(self, index: int) -> str | None:
-        if self.labels is None:
-            return None
-        label = self.labels[index]
-        return label.strip() if isinstance(label, str) else f"{label:.15g}"
+        return None if self.labels is None else tables.written(self.labels[index])
 
 
 def _widen(pipe: io.BufferedIOBase) -> None:
@@ -85,8 +87,9 @@ class Stream:
         self._follow = follow and Path(source).is_file()
         self._expected = expected
         self._used: Sequence[str] = ()
+        self._notes: Sequence[str] = ()
         self._tables = self._read()
-        self._ahead: list[tuple[Table, dict[int, str]]] = []
+        self._ahead: list[Piece] = []
 
     @cached_property
     def head(self) -> Table:
@@ -95,9 +98,9 @@ class Stream:
 
     def first(self, rows: int) -> Table:
         """Like `head`, but waiting for so many rows if there are to be that many. Ask before `blocks`."""
-        while sum(len(table) for table, _ in self._ahead) < rows and (part := next(self._tables, None)):
+        while sum(len(table) for table, *_ in self._ahead) < rows and (part := next(self._tables, None)):
             self._ahead.append(part)
-        parts = [table for table, _ in self._ahead]
+        parts = [table for table, *_ in self._ahead]
         if len(parts) == 1:
             return parts[0]
         columns = [list(itertools.chain(*cells)) for cells in zip(*(part.columns for part in parts), strict=True)]
@@ -106,18 +109,21 @@ class Stream:
     def blocks(self, names: Sequence[str] | str | None = None) -> Iterator[Block]:
         """The columns `head.select(names)`, from the first row on."""
         self._used = used = self.head.select(names)
-        label = None if self.head.label is None else self.head.names.index(self.head.label)
+        labels = self.head.label_columns
         for table, rows in self.parts(used):
-            yield Block(table.numbers(used), rows, None if label is None else table.columns[label])
+            yield Block(table.numbers(used), rows, table.joined(labels) if labels else None)
 
     def parts(self, numbers: Sequence[str]) -> Iterator[tuple[Table, Ints]]:
         """Every column of the rows as they arrive, with their numbers. A row must be readable in `numbers`."""
-        first_kind = self.head.kinds[self.head.names[0]]
-        for table, problems in itertools.chain(self._ahead, self._tables):
+        footer, empties = footers.Footer(self.head, numbers), EmptyRows(self.head)
+        for table, problems, empty in itertools.chain(self._ahead, self._tables):
+            table = empties.restored(footer.cut(table), empty)
+            self._notes = footer.notes + empties.notes
+            for line in footer.lines:
+                self.report(f"{self.name}, line {line} skipped: it is a summary or a note")
             rows = self.rows + 1 + np.arange(len(table)) + np.searchsorted(sorted(problems), table.lines)
             self.rows += len(table) + len(problems)
-            bad = {row: table.complaint(name, row) for name in numbers for row in table.parse(name)[1]}
-            bad |= dict.fromkeys(range(len(table) - table.footer(first_kind), len(table)), "it is a total or a note")
+            bad = {row: self._complaint(table, name, row) for name in numbers for row in table.parse(name)[1]}
             problems |= {int(table.lines[row]): problem for row, problem in bad.items()}
             for line in sorted(problems):
                 self.malformed += 1
@@ -136,21 +142,28 @@ class Stream:
     def describe(self) -> str:
         """One line on what has been read so far."""
         skipped = f", {counted(self.malformed, 'malformed row')} skipped" if self.malformed else ""
-        return self.head.summary(self._used, self.rows, self.gaps) + skipped
+        return ", ".join([self.head.summary(self._used, self.rows, self.gaps), *self._notes]) + skipped
 
-    def _read(self) -> Iterator[tuple[Table, dict[int, str]]]:
-        """Each piece as a table, with what is wrong on the lines that it leaves out."""
+    @staticmethod
+    def _complaint(table: Table, name: str, row: int) -> str:
+        """A doubt about the decimal mark is one about the whole file, and ends the stream."""
+        if table.spelling.doubts(table.cell(name, row)):
+            raise InputError(f"{table.where(row)}, {table.complaint(name, row)}")
+        return table.complaint(name, row)
+
+    def _read(self) -> Iterator[Piece]:
         pieces = self._pieces()
         first = next(pieces, b"")
         if matrices.is_binary(first) or self._reading.transpose:
             if self._follow:
                 raise InputError(f"{self.name} can only be read whole; leave out --follow")
             content = files.gathered(itertools.chain([first], pieces), self._source)
-            yield tables.from_bytes(content, self.name, self._reading), {}
+            yield tables.from_bytes(content, self.name, self._reading), {}, ()
             return
         texts = self._whole_lines(itertools.chain([first], pieces))
         found, text = self._settle(texts)
         line, spelling = found.start + 1, None
+        recalled: list[list[str]] = [[] for _ in found.names]
         for piece in itertools.chain([text.split("\n", found.start)[-1]], texts):
             if not piece:
                 line = 1
@@ -162,14 +175,16 @@ class Stream:
             else:
                 rows = found.splitter.split(piece, line, problems.__setitem__)
             line += piece.count("\n") or 1
-            if spelling is None or (spelling.decimal is None and self._may_show_mark(piece, found)):
-                spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, self._reading)
+            delimiter = found.splitter.delimiter
+            if spelling is None or (spelling.decimal is None and marks.may_show(rows.columns, delimiter)):
+                columns = [[*old, *new] if old else new for old, new in zip(recalled, rows.columns, strict=True)]
+                spelling = marks.spelling(columns, delimiter, self._reading)
+            if spelling.decimal is None:
+                recalled = [
+                    [*old, *new[-_RECALLED:]][-_RECALLED:] for old, new in zip(recalled, rows.columns, strict=True)
+                ]
             table = Table(self.name, found.names, rows.columns, rows.lines, found.named, spelling, found.ignored)
-            yield table, problems
-
-    @staticmethod
-    def _may_show_mark(text: str, found: sniffing.Format) -> bool:
-        return "," in text and (found.splitter.delimiter != "," or '"' in text)
+            yield table, problems, rows.empty
 
     def _settle(self, texts: Iterator[str]) -> tuple[sniffing.Format, str]:
         """Read until there is a row with a number or date, and no longer. Returns the format, and all that was read."""
@@ -186,7 +201,7 @@ class Stream:
             sample = "".join(f"{line}\n" for line in lines[found.start :])
             rows = found.splitter.split(sample, 1, lambda line, problem: None)
             has_rows = len(rows.lines) > 0
-            kinds = set(map(sniffing.spelling([], None, self._reading).column_kind, rows.columns))
+            kinds = set(map(Spelling(missing=self._reading.missing).column_kind, rows.columns))
             # Without three rows, a title with a number in it, or a malformed first row, could pass for the shape.
             sure = len(rows.lines) >= 3 or (not found.ignored and (found.named or "text" not in kinds))
             awaited = has_rows and found.named and self._expected in found.names

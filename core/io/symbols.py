@@ -24,6 +24,7 @@ from inferlab.core.errors import InputError, require_memory
 from inferlab.core.io import files, layouts, matrices, observations, records, spellings, tables, text
 from inferlab.core.io.files import Source
 from inferlab.core.io.layouts import Form
+from inferlab.core.io.ordering import Steps
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.tables import Table
 from inferlab.core.io.wording import counted
@@ -251,7 +252,9 @@ def read(
         rows = observations.symbol_column(found, suited if len(suited) == 1 else None, None).rows(found)
     except InputError as error:  # a lab has no --columns
         raise InputError(re.sub(r";[^;]*--columns.*", "; keep just the column of symbols", str(error))) from None
-    read = Symbols("table", [part.tolist() for part in rows.split(rows.values)], (f"from {rows.titles[0]}",))
+    steps = Steps.of(rows)
+    remarks = (f"from {rows.titles[0]}", *(note.removesuffix(".") for note in steps.notes))
+    read = Symbols("table", [part.tolist() for part in steps.sequences], remarks)
     return read if alphabet else _one_spelling(read)
 
 

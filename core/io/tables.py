@@ -14,26 +14,41 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from inferlab.core.arrays import Bools, Floats, Ints
 from inferlab.core.errors import InputError, require_memory, unknown
-from inferlab.core.io import files, matrices, records, sniffing
+from inferlab.core.io import counters, files, footers, marks, matrices, records, sniffing
 from inferlab.core.io.cells import Slices, Spelling
+from inferlab.core.io.empties import EmptyRows
 from inferlab.core.io.files import Source
 from inferlab.core.io.reading import Reading
 from inferlab.core.io.wording import counted
 
 Column = Sequence[str] | Floats
 
-# A column of numbers with such a name, if it never falls, says which row this is and measures nothing.
-_COUNTER = re.compile(
-    r"(unnamed: 0|index|idx|id|row|no\.?|#|t|ts|time|time_?stamp|epoch|date|datetime|year|month|week|day|step|sample)"
-    r"(\s*[(\[].*|_(s|ms|us|ns))?|.*[_ ]id",
-    re.IGNORECASE,
-)
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
+_CLOCK = re.compile(r"\d\d?:\d\d")
+
+
+def written(cell: str | float) -> str:
+    return cell.strip() if isinstance(cell, str) else repr(float(cell)).removesuffix(".0")
+
+
+class _Joined(Sequence[str]):
+    """Columns side by side, put together only for the rows that are read."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Joined([column[index] for column in self._columns])
+        return " ".join(written(column[index]) for column in self._columns).strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +60,7 @@ class Table:
     named: bool = True  # whether the file names its columns
     spelling: Spelling = field(default_factory=Spelling)
     ignored: int = 0  # lines of titles, units and footnotes
+    notes: tuple[str, ...] = ()  # what became of summary rows and empty rows
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -52,13 +68,13 @@ class Table:
     @cached_property
     def kinds(self) -> dict[str, str]:
         """For each column, "number", "date", "text", or "gap" if it is empty."""
-        return {name: self._kind(column) for name, column in zip(self.names, self.columns, strict=True)}
+        return {name: self.kind(name) for name in self.names}
 
     @cached_property
     def numeric(self) -> tuple[str, ...]:
         """The columns of measurements: those of numbers, less row counters such as a year or an id."""
-        counters = set(self._counters)
-        return tuple(name for name, kind in self.kinds.items() if kind == "number" and name not in counters)
+        counting = set(self._counters)
+        return tuple(name for name, kind in self.kinds.items() if kind == "number" and name not in counting)
 
     @cached_property
     def label(self) -> str | None:
@@ -66,11 +82,33 @@ class Table:
         dates = (name for name, kind in self.kinds.items() if kind == "date")
         texts = (name for name, kind in self.kinds.items() if kind == "text")
         distinct = (name for name in texts if len(set(self.text(name))) == len(self) > 1)
-        return next(dates, None) or next(iter(self._counters), None) or next(distinct, None)
+        counting = (name for name in self._counters if self._orders(name) or len(set(self.text(name))) == len(self))
+        return next(itertools.chain(dates, counting, distinct, self._counters), None)
+
+    @cached_property
+    def label_columns(self) -> tuple[str, ...]:
+        """The `label`, and the time of day if that follows a date in a column of its own."""
+        if self.label is None:
+            return ()
+        pair = self.names[self._positions[self.label] :][:2]
+        dates = [self.cell(name, 0) for name in pair if self.kinds[name] == "date"]
+        return pair if len(dates) == 2 and ":" not in dates[0] and _CLOCK.match(dates[1]) else pair[:1]
 
     @property
     def labels(self) -> list[str] | None:
+        if len(self.label_columns) > 1:
+            return list(map(written, self.joined(self.label_columns)))
         return None if self.label is None else self.text(self.label)
+
+    def kind(self, name: str) -> str:
+        """One of the `kinds`, without working out the others."""
+        if isinstance(column := self._column(name), np.ndarray):
+            return "gap" if np.isnan(column).all() else "number"
+        return self.spelling.column_kind(column)
+
+    def joined(self, names: Sequence[str]) -> Column:
+        """The `label_columns`, of this table or of an earlier part of its stream, as one."""
+        return self._column(names[0]) if len(names) == 1 else _Joined([self._column(name) for name in names])
 
     def match(self, name: str) -> str | None:
         """The column of this name, in any case."""
@@ -82,13 +120,6 @@ class Table:
     def only(self, kept: Bools | slice) -> "Table":
         """These rows."""
         return replace(self, columns=[_rows_of(cells, kept) for cells in self.columns], lines=self.lines[kept])
-
-    def footer(self, first_kind: str) -> int:
-        """How many rows at the end are totals or footnotes, given what the first column holds."""
-        row = len(self) - 1
-        while row >= 0 and len(self.names) > 1 and self._closes(row, first_kind):
-            row -= 1
-        return len(self) - 1 - row
 
     def find(self, name: str) -> str:
         """The column that a user means by a name, in any case, or by a number from 1."""
@@ -133,14 +164,17 @@ class Table:
         if (name := self.find(name)) not in self._texts:
             column = self._column(name)
             if isinstance(column, np.ndarray):
-                self._texts[name] = ["" if value != value else f"{value:.15g}" for value in column.tolist()]
+                self._texts[name] = ["" if value != value else written(value) for value in column.tolist()]
             else:
                 self._texts[name] = list(map(str.strip, column))
         return self._texts[name]
 
     def cell(self, name: str, row: int) -> str:
-        value = self._column(name)[row]
-        return value.strip() if isinstance(value, str) else f"{value:.15g}"
+        return written(self._column(name)[row])
+
+    def stamp(self, name: str, row: int) -> str:
+        """A cell, with its time of day if it is a date and that has a column of its own."""
+        return written(self.joined(self.label_columns if name == self.label else [name])[row])
 
     def where(self, row: int) -> str:
         """The place of a row, counted from 0, for the start of a message."""
@@ -163,11 +197,11 @@ class Table:
 
     def summary(self, used: Sequence[str], rows: int, gaps: int) -> str:
         """Like `describe`, with counts from a longer stream that began with this table."""
-        taken = {*used, self.label}
+        taken = {*used, *self.label_columns}
         skipped = [name for name in self.names if name not in taken]
         parts = [f"{self.source}: {counted(rows, 'row')}", f"{counted(len(used), 'column')} used ({_some(used)})"]
         if self.label is not None and self.label not in used:
-            parts.append(f"rows labelled by {self.label}")
+            parts.append(f"rows labelled by {' and '.join(self.label_columns)}")
         if skipped:
             parts.append(f"{len(skipped)} skipped ({_some(skipped)})")
         parts.append(counted(gaps, "missing cell"))
@@ -175,7 +209,7 @@ class Table:
             parts.append("decimal commas")
         if self.ignored:
             parts.append(f"{counted(self.ignored, 'line')} of titles or notes ignored")
-        return ", ".join(parts)
+        return ", ".join([*parts, *self.notes])
 
     @cached_property
     def _parsed(self) -> dict[str, tuple[Floats, list[int]]]:
@@ -196,32 +230,20 @@ class Table:
             folded.setdefault(name.casefold(), []).append(name)
         return folded
 
-    def _closes(self, row: int, first_kind: str) -> bool:
-        first, *others = (self.cell(name, row) for name in self.names)
-        if first_kind != "text":
-            return self.spelling.kind(first) == "text" and (bool(_SUMMARY.fullmatch(first)) or not any(others))
-        if _SUMMARY.fullmatch(first):
-            return row > 1 and self.text(self.names[0]).count(first) == 1
-        return row > 1 and not any(others) and ":" in first and _is_note(first, records.SPACES)
-
     @cached_property
     def _counters(self) -> list[str]:
+        """Times and steps, then ids. If that would leave no column of numbers, the last is not counted."""
         numbers = [name for name, kind in self.kinds.items() if kind == "number"]
-        likely = [name for name in numbers if _COUNTER.fullmatch(name)]
-        counters = [name for name in likely if name.lower() == "id" or self._rises(name)]
-        return counters if len(counters) < len(numbers) else counters[:-1]
+        likely = list(filter(counters.may_count, numbers))
+        found = list(filter(self._orders, likely))
+        found += [name for name in likely if name not in found and counters.identifies(name, self.parse(name)[0])]
+        return found if len(found) < len(numbers) else found[:-1]
 
-    def _rises(self, name: str) -> bool:
-        values = self.parse(name)[0]
-        return bool((np.diff(values[~np.isnan(values)]) >= 0).all())
+    def _orders(self, name: str) -> bool:
+        return counters.may_count(name) and counters.orders(name, self.parse(name)[0])
 
     def _column(self, name: str) -> Column:
         return self.columns[self._positions[name]]
-
-    def _kind(self, column: Column) -> str:
-        if isinstance(column, np.ndarray):
-            return "gap" if np.isnan(column).all() else "number"
-        return self.spelling.column_kind(column)
 
     def _gaps(self, name: str) -> int:
         if self.kinds[name] == "number":
@@ -280,22 +302,19 @@ def from_text(text: str, name: str, reading: Reading) -> Table:
         found = replace(found, splitter=records.JsonLines(keys), names=keys)
     problems: dict[int, str] = {}
     rows = found.splitter.split(text.split("\n", found.start)[-1], found.start + 1, problems.__setitem__)
-    spelling = sniffing.spelling(rows.columns, found.splitter.delimiter, reading)
+    spelling = marks.spelling(rows.columns, found.splitter.delimiter, reading)
     table = Table(name, found.names, rows.columns, rows.lines, found.named, spelling)
-    if len(table) > 2 and found.names and (footer := table.footer(spelling.column_kind(rows.columns[0]))):
-        table = table.only(slice(-footer))
+    if not found.names:
+        raise InputError(f"{name} has a header and no rows; check the file")
+    footer = footers.Footer(table)
+    table = footer.cut(table) if len(table) > 2 else table
     lines = text.split("\n") if problems else []
     for line, problem in problems.items():
         below = len(table) and line > table.lines[-1]
-        if not (below and _is_note(lines[line - 1], found.splitter.delimiter)):
+        if not (below and footers.is_note(lines[line - 1], found.splitter.delimiter)):
             raise InputError(f"{name}, line {line}: {problem}")
-    if not len(table) or not found.names:
+    if not len(table):
         raise InputError(f"{name} has a header and no rows; check the file")
-    return replace(table, ignored=found.ignored + len(problems) + len(rows.lines) - len(table))
-
-
-def _is_note(line: str, delimiter: str | None) -> bool:
-    """Whether a line below the last row is words, such as "Source: ..." or "(12 rows)", and not a row cut short."""
-    if delimiter is None or (delimiter != records.SPACES and re.search(rf"{re.escape(delimiter)}(?! [^\W\d])", line)):
-        return False
-    return bool(re.match(r"\W*[^\W\d]+:? +\S|\(\d+ rows?", line))
+    empties = EmptyRows(table)
+    table = empties.restored(table, rows.empty)
+    return replace(table, ignored=found.ignored + len(problems) + footer.remarks, notes=footer.notes + empties.notes)

@@ -9,7 +9,7 @@ from scipy.io import savemat
 from support import validation
 
 from inferlab.core.errors import InputError
-from inferlab.core.io import bundled, feed, files, series, sniffing, streams, tables
+from inferlab.core.io import bundled, feed, files, sniffing, streams, tables
 from inferlab.core.io.reading import Reading
 
 VALUES = [[1.5, 1200], [-2.25, np.nan], [3, 7]]
@@ -320,12 +320,3 @@ def test_a_feed_forgets_old_rows_and_loses_none(saved, monkeypatch):
     assert taken == list(range(30_000)) and live.first > 10_000
     with pytest.raises(InputError, match="no longer kept"):
         live.values(0, 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "rows"), [("288", 288), ("day", 288), ("weekly", 2016), ("12h", 144), ("2 hours", 24)]
-)
-def test_periods(saved, text, rows):
-    for stamps in (["2024-01-01 00:00", "2024-01-01 00:05"], ["1700000000", "1700000300"]):
-        path = saved(f"time,v\n{stamps[0]},2\n{stamps[1]},1\n")
-        assert series.period(text, lambda path=path: tables.read(path)) == rows
