@@ -84,6 +84,8 @@ class Clock:
         for name in (name for name, kind in table.kinds.items() if kind == "date"):
             stamps = [table.stamp(name, row) for row in range(min(len(table), SAMPLE))]
             stamps = [stamp for stamp in stamps if not table.spelling.is_gap(stamp)]
+            if stamps and not np.isnan(_each(_iso, stamps)).any():
+                return cls(name, _iso, True)
             readable = (read for read in _DATED + _YEARLESS if not np.isnan(_each(read, stamps[:12])).all())
             if read := min(readable, key=lambda read: _misfit(_each(read, stamps)), default=None):
                 return cls(name, read, read in _DATED)

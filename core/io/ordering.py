@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from inferlab.core.arrays import Array, Ints
-from inferlab.core.errors import InputError
+from inferlab.core.errors import InputError, require_memory
 from inferlab.core.io.clock import SAMPLE, Clock
 from inferlab.core.io.observations import Rows
-from inferlab.core.io.streams import Block, Stream
+from inferlab.core.io.streams import PIECE, Block, Stream
 from inferlab.core.io.tables import Table
 
 _SURELY_BACKWARDS, _SURELY_SHUFFLED = 12, 100  # rows of a stream
@@ -114,6 +114,7 @@ class Chronological(Stream):
     """
 
     patience = 1  # rows to wait for before judging their order
+    _found: Disorder | None = None
 
     def blocks(self, names: Sequence[str] | str | None = None) -> Iterator[Block]:
         """Labelled by their time, even if they also have an id."""
@@ -125,10 +126,16 @@ class Chronological(Stream):
             yield Block(table.numbers(used), rows, table.joined(labels) if labels else None)
 
     def parts(self, numbers: Sequence[str]) -> Iterator[tuple[Table, Ints]]:
-        found = self._disorder()
+        self._found = found = self._disorder()
         if found and self._follow:
             raise InputError(f"in {self.name}, {found}, so it cannot be followed; leave out --follow")
         return self._mended(found, numbers) if found else super().parts(numbers)
+
+    def counts(self, block: Block) -> Ints:
+        """Each row's place in time, from 1. A skipped row keeps its step, unless the rows were shuffled."""
+        if self._found is None:
+            return block.rows
+        return self.rows + 1 - block.rows if self._found.backwards else 1 + np.arange(len(block))
 
     def _disorder(self) -> Disorder | None:
         if Disorder.of(self.first(self.patience)) is None:
@@ -143,7 +150,16 @@ class Chronological(Stream):
 
     def _mended(self, found: Disorder, numbers: Sequence[str]) -> Iterator[tuple[Table, Ints]]:
         self.report(found.note)
-        parts, counts = zip(*super().parts(numbers), strict=True)
+        parts, counts = [], []
+        for part, rows in super().parts(numbers):
+            parts.append(part)
+            counts.append(rows)
+            if not len(parts) % 16:
+                require_memory(8 * PIECE * len(parts), f"putting {self.name} in order", "sort it, oldest first")
+        if found.backwards:
+            for part, rows in zip(parts[::-1], counts[::-1], strict=True):
+                yield part.only(slice(None, None, -1)), rows[::-1]
+            return
         table = parts[0]
         if len(parts) > 1:
             columns = [list(itertools.chain(*cells)) for cells in zip(*(part.columns for part in parts), strict=True)]

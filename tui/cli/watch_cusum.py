@@ -19,26 +19,21 @@ from inferlab.tui.cli import output, watching
 from inferlab.tui.figures import number
 
 
-class _Patient(Chronological):
-    """No alarm can come in the first rows, so it costs nothing to wait and see which way they run."""
-
-    patience = series.STAMPS
-
-
 class _Detector:
     """Feeds blocks to a monitor, and keeps enough of them to name the row and time at which a change began.
 
     The monitor knows a row by its tick, which rises with time and keeps the cycle's phase.
     """
 
-    def __init__(self, watcher: Monitor, column: str, cycle: series.Cycle | None) -> None:
-        self.watcher, self.column, self.cycle = watcher, column, cycle
+    def __init__(self, watcher: Monitor, stream: Chronological, column: str, cycle: series.Cycle | None) -> None:
+        self.watcher, self.stream, self.column, self.cycle = watcher, stream, column, cycle
         self._recent: deque[tuple[Ints, Block]] = deque()
         self._kept = 0  # rows in the recent blocks
         self._last: monitor.Alarm | None = None
 
     def __call__(self, block: Block) -> Iterator[watching.Alarm]:
-        ticks = self._ticks(block)
+        counts = self.stream.counts(block)
+        ticks = self.cycle.ticks(counts, block.labels) if self.cycle else counts
         self._keep(ticks, block)
         for alarm in self.watcher.scan(block.values[:, 0], ticks):
             start, began = self._place(alarm.start)
@@ -59,15 +54,6 @@ class _Detector:
             }
             text = self._text(alarm, start, began) + (f"; the spike at row {spike} was part of this" if spike else "")
             yield watching.Alarm(int(np.searchsorted(ticks, alarm.row)), text, fields)
-
-    def _ticks(self, block: Block) -> Ints:
-        """A skipped row keeps its step, unless the rows were shuffled."""
-        rows = block.rows
-        if rows[0] > rows[-1] and (np.diff(rows) < 0).all():
-            rows = rows[0] + 1 - rows
-        elif not (rows[1:] > rows[:-1]).all():
-            rows = 1 + np.arange(len(rows))
-        return self.cycle.ticks(rows, block.labels) if self.cycle else rows
 
     def _keep(self, ticks: Ints, block: Block) -> None:
         """The monitor remembers a number of values, however many gaps lie among them."""
@@ -147,14 +133,14 @@ def command(
 
     The baseline is learned from the oldest rows, and the level is learned again after each change.
     """
-    watch.reader = Chronological if watch.live else _Patient
-    stream = watch.stream
+    watch.stream = stream = watch.open(Chronological)
+    stream.patience = 1 if watch.live else series.STAMPS  # no alarm can come so soon, so waiting costs nothing
     name = series.column(stream.head, column, watch.note)
     cycle = None if period is None else series.cycle(period, lambda: stream.first(series.STAMPS))
     rows = cycle.rows if cycle else None
     title = column if column and not (column.isdecimal() or stream.head.named) else series.title(stream.head, name)
     baseline = baseline or monitor.baseline_for(_length(watch, name), rows)
-    detector = _Detector(Monitor(false_alarm_every, baseline, rows), title, cycle)
+    detector = _Detector(Monitor(false_alarm_every, baseline, rows), stream, title, cycle)
     if detector.watcher.baseline < 200:
         watch.note("a baseline under 200 rows says little, so the thresholds start high and small shifts may be missed")
     if watch.follow or watch.file == "-":

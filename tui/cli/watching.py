@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -28,6 +28,8 @@ from inferlab.core.io.wording import counted
 from inferlab.tui.cli import launch, output
 from inferlab.tui.cli import options as shared
 from inferlab.tui.glyphs import safe
+
+S = TypeVar("S", bound=Stream)
 
 ALARMED = 1  # the exit status under --fail-on-alarm
 _HELD = 10_000  # alarms and notes kept to print once the screen closes
@@ -56,18 +58,21 @@ class Watch:
 
     def __post_init__(self) -> None:
         self.alarms = 0
-        self.reader = Stream  # a detector may choose another kind before it first asks for `stream`
         self._held: deque[Callable[[], None]] | None = None
 
     @cached_property
     def stream(self) -> Stream:
+        """A detector that needs another kind sets this, from `open`."""
+        return self.open(Stream)
+
+    def open(self, kind: type[S]) -> S:
         if self.file == "-" and sys.stdin.isatty():
             if self.live:
                 raise click.UsageError("--live needs a FILE or a pipe")
             output.note("reading rows from the keyboard; name a FILE or pipe one in, or end with Ctrl+D")
         # With --live, the keyboard is about to take the place of standard input.
         opened = os.fdopen(os.dup(0), "rb") if self.live and self.file == "-" else None
-        return self.reader(self.file, self.reading, follow=self.follow, report=self.note, opened=opened)
+        return kind(self.file, self.reading, follow=self.follow, report=self.note, opened=opened)
 
     def note(self, text: str) -> None:
         """A line for stderr, held back while the lab has the screen."""
