@@ -142,7 +142,9 @@ def test_a_lab_plays_awkward_numbers_or_refuses_them(lab):
         except InputError as error:
             assert "\n" not in str(error)
         else:
-            assert not re.search(r"\bnan\b", shown.press("n", "n"), re.IGNORECASE), name
+            for _ in range(2):
+                text = shown.text if shown.session.track.finished else shown.press("n")
+                assert not re.search(r"\bnan\b", text, re.IGNORECASE), name
 
 
 def test_a_truncated_or_newer_model(cli):
