@@ -31,8 +31,7 @@ class Gaussian:
     def __post_init__(self) -> None:
         if not (math.isfinite(self.null - self.alternative) and 0 < self.deviation < math.inf):
             raise InputError("the means must be finite, and the standard deviation above 0")
-        if self.null == self.alternative:
-            raise InputError("the two hypotheses are the same, so no test can tell them apart; change one mean")
+        _check_apart(self, "mean")
 
     def log_ratio(self, x: ArrayLike) -> Floats:
         middle = (self.null + self.alternative) / 2
@@ -61,8 +60,7 @@ class Bernoulli:
     def __post_init__(self) -> None:
         if not (0 <= self.null <= 1 and 0 <= self.alternative <= 1):
             raise InputError(f"chances lie between 0 and 1, unlike {self.null:g} and {self.alternative:g}")
-        if self.null == self.alternative:
-            raise InputError("the two hypotheses are the same, so no test can tell them apart; change one chance")
+        _check_apart(self, "chance")
 
     def log_ratio(self, x: ArrayLike) -> Floats:
         x = numbers(x, _NUMBERS_NEEDED)
@@ -95,6 +93,11 @@ class Bernoulli:
 
 
 Hypotheses = Gaussian | Bernoulli
+
+
+def _check_apart(hypotheses: Hypotheses, parameter: str) -> None:
+    if hypotheses.null == hypotheses.alternative or not min(-hypotheses.drift(0), hypotheses.drift(1)) > 1e-30:
+        raise InputError(f"the two hypotheses are the same, or too near for any test to tell; change one {parameter}")
 
 
 def _check_rates(false_alarm_rate: float, miss_rate: float) -> None:

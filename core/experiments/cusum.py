@@ -17,7 +17,7 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments import columns
 from inferlab.core.experiments.run import Recording, Run
 from inferlab.core.experiments.settings import setting
-from inferlab.core.io import bundled, series, tables
+from inferlab.core.io import bundled, ordering, series, tables
 
 LENGTH, EARLIEST, LATEST = 2000, 501, 1500  # of a simulated series, and of its first changed row
 REAL = {"nile": ("changes/nile.csv", "volume"), "running": ("changes/run_log.csv", "Pace")}
@@ -113,7 +113,8 @@ class Stream(Run[Settings, Moment]):
 
     def _read(self) -> None:
         if self.inputs.file:
-            table = tables.read(self.inputs.file[0], self.inputs.reading)
+            table, notes = ordering.oldest_first(tables.read(self.inputs.file[0], self.inputs.reading))
+            self.notes += notes
             self.name = columns.shown(table, self.settings.column, self.notes.append)
             self.notes.append(f"{table.describe([self.name])}.")
         else:

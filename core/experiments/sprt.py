@@ -12,7 +12,7 @@ from inferlab.core.errors import InputError
 from inferlab.core.experiments import columns
 from inferlab.core.experiments.run import Slides
 from inferlab.core.experiments.settings import setting
-from inferlab.core.io import tables
+from inferlab.core.io import ordering, tables
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Walk(Testing):
         settings = self.settings
         if not self.inputs.file:
             return self.hypotheses.sample(settings.truth, settings.cap, np.random.default_rng(settings.seed))
-        table = tables.read(self.inputs.file[0], self.inputs.reading)
+        table, notes = ordering.oldest_first(tables.read(self.inputs.file[0], self.inputs.reading))
+        self.notes += notes
         name = columns.shown(table, settings.column, self.notes.append)
         self.notes.append(f"{table.describe([name])}.")
         values = table.numbers([name])[:, 0]

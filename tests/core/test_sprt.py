@@ -73,3 +73,9 @@ def test_endings():
 def test_bad_arguments(call):
     with pytest.raises(InputError):
         call()
+
+
+@pytest.mark.parametrize("kind, null", [(sprt.Gaussian, 0.0), (sprt.Gaussian, -1e6), (sprt.Bernoulli, 0.0)])
+def test_hypotheses_that_differ_only_by_rounding_are_refused(kind, null):
+    with pytest.raises(InputError, match="too near"):
+        kind(null, np.nextafter(null, 1))

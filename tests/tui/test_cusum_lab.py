@@ -94,3 +94,12 @@ async def test_a_live_stream_plays_as_it_arrives_while_keys_work():
                 await app.until("shift up")
         finally:
             os.close(writer)
+
+
+def test_a_newest_first_file_is_played_oldest_first(tmp_path):
+    values = np.random.default_rng(0).normal(np.repeat([0, 4], 200))
+    rows = [f"{np.datetime64('2024-01-01') + day},{value:.3f}" for day, value in enumerate(values)]
+    (tmp_path / "new.csv").write_text("\n".join(["date,load", *reversed(rows)]))
+    bench = Bench("cusum", inputs=Inputs(file=(tmp_path / "new.csv",)))
+    bench.session.finish()
+    assert "shift up" in bench.press("2") and bench.session.values()["start_time"] == "2024-07-19"
