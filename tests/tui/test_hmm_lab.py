@@ -92,6 +92,12 @@ def test_a_large_screen_shows_each_start_and_the_letters_of_a_state():
         [line] = bench.figure("text").lines
         lit.append("".join(span.text for span in line[::2] if "bold" in span.role).replace("_", ""))
     shares = sorted(sum(letter in "aeiou" for letter in letters) / len(letters) for letters in lit)
-    assert shares[0] < 0.15 and shares[1] == pytest.approx(bench.session.values()["vowel_share"], abs=0.05)
+    values = bench.session.values()
+    emits = values["emits"]
+    assert shares[0] < 0.15 and shares[1] == pytest.approx(emits["vowels"] / (1 - emits["spaces"]), abs=0.05)
+    bench.session.focus("emission", (values["vowel_state"] - 1, 0))
+    bars = bench.figure("state")
+    barred = sum(bars.cell(row).value for row, symbol in enumerate(bars.labels) if symbol in "aeiou")
+    assert f"emits {barred:.0%} vowels" in bench.session.caption()
     assert re.search(r"1 state +16\.\d", bench.press("3"))  # exp(2.8)
     assert "The training text itself" in bench.press("4")

@@ -1,7 +1,7 @@
 """Every bundled lesson, played to its end through the real screen at 80x24, with wrong answers and right ones."""
 
 import pytest
-from support import running
+from support import Bench, running
 
 from inferlab.tui.lessons import content, expressions, progress
 
@@ -15,7 +15,11 @@ async def answer(app, text):
 
 
 async def solve(app, guide):
-    step, values = guide.step, guide.values()
+    step, values, asked = guide.step, guide.values(), guide.lines()[: 1 + len(guide.step.choice)]
+    if not step.wait:  # a learner who steps the run first is still asked the same thing
+        await app.press("n")
+        if step.asks and not step.play:
+            assert ("moved on" in str(guide.lines())) == (app.control.session.track.position != values["step"])
     for _ in step.hints:
         assert "Hint:" in await app.press("i")
     if step.choice:
@@ -44,6 +48,7 @@ async def solve(app, guide):
         if app.control.session.track.playing:
             app.control.session.track.speed = max(app.control.session.view.timeline.speeds)
         await app.until(lambda: guide.satisfied)
+    assert guide.lines()[: len(asked)] == asked
 
 
 @pytest.mark.parametrize("name", LESSONS)
@@ -62,3 +67,10 @@ async def test_lesson(name):
             await app.press("g")
         assert "Lesson complete" in app.text
     assert progress.place(name)["complete"]
+
+
+def test_a_question_keeps_its_numbers_when_the_run_moves():
+    bench = Bench("bellman", lesson=content.named("bellman"))
+    assert "floor worth -0.04" in bench.press("g", "n") and "moved on" in bench.text
+    bench.control.guide.answer("-0.04 + 0.9 * (0.8 * 1 + 0.2 * -0.04)")
+    assert "Right." in bench.text and "moved on" not in bench.text

@@ -35,7 +35,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Line:
-    """One line of a derivation, with both sides worked out on the live run."""
+    """One line of a derivation, with both sides worked out on the run."""
 
     claim: Template
     reason: Template

@@ -28,6 +28,7 @@ class Guide:
     _feedback: list[Line]
     _opened: list[list[Any]]
     _premise: dict[str, Any]  # the values when the step was entered
+    _asked_at: tuple[Any, int | None] | None
 
     def __init__(self, lesson: Lesson, session: Session, at: str | None = None) -> None:
         """Resume where the learner was; or, to look `at` one step, go there and leave their progress alone."""
@@ -66,6 +67,11 @@ class Guide:
         values: dict[str, Any] = expressions.plain(named | here)
         return values
 
+    def _moment(self) -> tuple[Any, int | None]:
+        """The settings and, unless the lesson itself is playing, the step of the run."""
+        track = self.session.track_of(self.session.view_named(self._view).timeline)
+        return self.session.settings, None if self.step.play else track.position
+
     def observe(self, trail: Sequence[Key]) -> None:
         """Notice whether the learner has done what the step waits for."""
         self._opened = [list(key) for key in trail]
@@ -82,6 +88,8 @@ class Guide:
             sides = f"{number(left, 6)} {line.relation} {number(right, 6)}"
             check = Span(sides, "good" if line.holds(left, right) else "bad", key=("whole",))
             lines += [self._styled(line.claim, values, "accent"), [*self._styled(line.reason, values), " ", check]]
+        if step.asks and not self.satisfied and self._moment() != self._asked_at:
+            lines.append([Span("The lab has moved on since this was asked; [ and then ] brings it back.", "warn")])
         if not self.satisfied:
             lines += [self._styled(f"Hint: {hint}", values, "warn") for hint in step.hints[: self._hints][-1:]]
         return [*lines, *self._feedback]
@@ -153,7 +161,7 @@ class Guide:
         session, step, so_far = self.session, self.lesson.step[index], self.lesson.step[: index + 1]
         self.index, self.scroll, self._hints, self._shown = index, 0, 0, 0
         self.satisfied = not (step.wait or step.asks or step.line)
-        self._feedback, self._opened, self._premise = [], [], {}
+        self._feedback, self._opened, self._premise, self._asked_at = [], [], {}, None
         self._view = next((earlier.view for earlier in reversed(so_far) if earlier.view), session.lab.views[0].name)
         values: dict[str, Any] = {"preset": "default"} if afresh else {}
         for earlier in so_far if afresh else [step]:
@@ -175,7 +183,7 @@ class Guide:
         if step.action:
             session.act(step.action)
         session.track.playing = step.play
-        self._premise = self._live()
+        self._premise, self._asked_at = self._live(), self._moment()
         try:
             if self._remember:
                 progress.save(self.lesson.name, step.id, index + 1, len(self.lesson.step), complete=False)

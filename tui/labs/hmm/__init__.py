@@ -20,12 +20,14 @@ from inferlab.tui.session import Session
 
 def _values(at: At) -> dict[str, Any]:
     fits, scores = at.run.fits(at.state), views.scores(at)
+    state, emits = views.vowel_state(fits[at.run.shown].model)
     return {
         "sizes": at.run.orders,
         "observations": at.run.problem.observations,
         "parameters": [fit.parameters for fit in fits],
         "iterations": [len(fit.history) for fit in fits],
-        "vowel_share": views.vowel_state(fits[at.run.shown].model)[1],
+        "vowel_state": state + 1,
+        "emits": emits,
         **{name.lower(): values for name, values in scores.items()},
         **{f"best_{name.lower()}": at.run.orders[int(np.argmax(values))] for name, values in scores.items()},
     }

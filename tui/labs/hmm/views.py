@@ -122,12 +122,13 @@ def training_caption(at: At) -> str:
     )
 
 
-def vowel_state(model: HMM) -> tuple[int, float]:
-    """The state most given to vowels, and their share of the letters that it emits."""
+def vowel_state(model: HMM) -> tuple[int, dict[str, float]]:
+    """The state most given to vowels, and its chance of emitting each kind of symbol."""
     table, alphabet = model.emission.table, model.emission.alphabet
     vowels = table[:, [symbol in _VOWELS for symbol in alphabet]].sum(axis=1)
     state = int(vowels.argmax())
-    return state, float(vowels[state] / max(table[state, [symbol != SPACE for symbol in alphabet]].sum(), 1e-12))
+    spaces = float(table[state, [symbol == SPACE for symbol in alphabet]].sum())
+    return state, {"vowels": float(vowels[state]), "spaces": spaces, "consonants": float(1 - vowels[state] - spaces)}
 
 
 def _emissions(model: HMM) -> Pane:
@@ -188,10 +189,11 @@ def states(at: At) -> Layout:
 
 def states_caption(at: At) -> str:
     model = shown(at).model
-    state, share = vowel_state(model)
+    state, emits = vowel_state(model)
+    shares = ", ".join(f"{share:z.0%} {kind}" for kind, share in emits.items())
     found = (
-        f"State {state + 1}'s letters are {share:.0%} vowels, though nobody told it what a vowel is."
-        if share > 0.7 and model.emission.alphabet == LETTERS
+        f"State {state + 1} emits {shares}, though nobody told it what a vowel is."
+        if emits["vowels"] > 0.7 * (1 - emits["spaces"]) and model.emission.alphabet == LETTERS
         else "Watch each row settle on its own few symbols."
     )
     return f"The {model.states}-state model, one row a state; ↑↓ choose one. {found}"
