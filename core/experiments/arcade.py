@@ -38,7 +38,7 @@ SWEPT = {
 
 @dataclass(frozen=True)
 class Settings:
-    world: str = setting("mouse", "The game", choices=tuple(WORLDS))
+    world: str = setting("mouse", "The world whose game is played", choices=tuple(WORLDS))
     algorithm: str = setting("q-learning", "How Q is learned", choices=ALGORITHMS)
     step_size: float = setting(0.5, "α: how far Q moves towards each target", live=True, low=0, high=1)
     discount: float = setting(0.95, "γ: what a reward one step later is worth", live=True, low=0, high=1)

@@ -131,3 +131,9 @@ def test_a_live_stream(weeks, tmp_path):
             bench.press(".")
         sink.close()
         assert feed.wait(5, 60)
+
+
+def test_labels_are_explained_where_they_show():
+    assert "the sum ends with the other 37 as one term" in Bench("anomaly", step=17).press("enter")
+    assert "h0" not in Bench("anomaly", view="scree").text
+    assert Bench("anomaly", view="scree", values={"limit": "printed"}).text.count("h0") == 2

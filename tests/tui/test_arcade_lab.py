@@ -83,3 +83,10 @@ def test_the_rules_list_what_the_agent_saw_and_what_could_follow():
     bench.press("escape")
     bench.control.set({"world": "blackjack"})
     assert sum(row[2].value for row in bench.figure("model").rows) == pytest.approx(2)
+
+
+def test_the_first_hands_of_blackjack_stay_on_the_chart():
+    bench = Bench("arcade", values={"world": "blackjack"}, step=100)
+    chart, learner = bench.figure("curve"), bench.session.track.state
+    assert learner.curve[1].min() < learner.world.aimless
+    assert list(chart.series[0].y) == pytest.approx(learner.curve[1])

@@ -80,3 +80,7 @@ def test_every_typed_gap_has_a_row_that_opens():
     assert "Gap 1 of 2" in bench.press("tab") and "P(a | text)" in bench.press("enter")
     bench.control.set({"typed": "whole"})
     assert "There is no gap yet" in bench.press("escape")
+
+
+def test_the_accuracy_view_shows_the_rate():
+    assert "Running accuracy, 35% erased" in Bench("denoise", view="accuracy", values={"rate": 0.35}).text

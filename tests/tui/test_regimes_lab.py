@@ -72,7 +72,7 @@ def test_known_models_are_recovered_and_told_apart():
 def test_a_users_table(table):
     bench = finished(inputs=table, values={"sizes": "2,4", "restarts": 2, "sequence": "site"})
     assert "4 regimes" in bench.text and "BIC chose" in bench.text and "r0" in bench.text
-    assert re.search(r"share +rows +load +heat", bench.press("2"))
+    assert re.search(r"share +stay +load +heat", bench.press("2"))
     for key in (("mean", 0, 0), ("deviation", 1, 0), ("mean", 0, 1), ("stay", 3)):
         check_explanation(bench.session, key)
     titles = [section.title for section in bench.session.lab.report(bench.session)]
@@ -115,3 +115,17 @@ async def test_choosing_columns_in_the_app(table):
         await app.type("heat")
         await app.press("enter")
         await app.until("heat, by regime")
+
+
+def test_a_stay_that_rests_on_one_exit_is_marked_beside_the_stays_seen():
+    x = np.repeat([10, 20, 10, 20], 50) + np.random.default_rng(0).normal(size=200)
+    Path("blocks.csv").write_text("\n".join(["heat", *(f"{value:.2f}" for value in x)]))
+    bench = finished("2", inputs=Inputs(file=(Path("blocks.csv"),)), values={"sizes": "2", "restarts": 1})
+    caption = bench.session.caption()
+    assert "stays here average 50 rows" in caption and "only 1 exit " in caption
+    assert re.search(r"share +stay .*\n. 1 +50% +9\d(\.\d)?\?", bench.text)
+
+
+def test_a_small_screen_shows_every_regime():
+    shown = finished("2", values=QUICK).text
+    assert "regime 4 in" in shown and "more ↓" not in shown and "?" not in shown.split("? help")[0]

@@ -12,7 +12,7 @@ from inferlab.core.experiments.anomaly import Page, Watching
 from inferlab.tui.figures import Explanation, Key, Term, joined
 from inferlab.tui.lab import Scene
 from inferlab.tui.labs.formulas import quotient
-from inferlab.tui.labs.sums import long_sum
+from inferlab.tui.labs.sums import long_sum, noting_rest
 
 At = Scene[Watching, int]
 
@@ -30,7 +30,7 @@ def _of_row(at: At, page: Page, what: str, index: int, column: int = 0) -> Expla
                 f"The squared distance from the normal subspace. r is what is left of a {noun} once the k patterns "
                 "are taken out."
             )
-            return Explanation("Q", q.value, meaning, "Q = Σ_j r[j]²", parts)
+            return Explanation("Q", q.value, meaning, noting_rest("Q = Σ_j r[j]²", parts), parts)
         case "T²":
             t, variances = detector.coordinates(row), model.variances[: model.size]
             parts = long_sum(
@@ -40,7 +40,7 @@ def _of_row(at: At, page: Page, what: str, index: int, column: int = 0) -> Expla
             meaning = (
                 "How far the row goes within the subspace: t is its amount of a pattern, and λ that amount's variance."
             )
-            return Explanation("T²", inside.value, meaning, "T² = Σ_j t[j]² / λ[j]", parts)
+            return Explanation("T²", inside.value, meaning, noting_rest("T² = Σ_j t[j]² / λ[j]", parts), parts)
         case "r":
             fitted = float(model.restore(detector.coordinates(row))[column])
             if np.isnan(row[column]) or not np.isnan(detector.constants[column]):
@@ -147,7 +147,8 @@ def explain(at: At, key: Key) -> Explanation:
             variances = at.run.detector(period).pca.variances[size:]
             first, second, third = _sums(variances)
             meaning = (
-                "φp adds up the left-over variances to the power p. One large one among many small makes h0 negative."
+                "The Jackson-Mudholkar limit takes Q^h0 to be normal. φp adds up the left-over variances to the power "
+                "p; one large among many small makes h0 negative."
             )
             parts: list[str | Term] = ["1 - 2 × ", first, " × ", third, " / (3 × ", second, "^2)"]
             return Explanation("h0", limits.exponent(variances), meaning, "h0 = 1 - 2 φ1 φ3 / (3 φ2²)", parts)

@@ -109,6 +109,10 @@ def _by_size(at: AtSize) -> Pane:
     return Pane("sizes", "On the watched periods", chart)
 
 
+def _uses_h0(at: AtSize) -> bool:
+    return at.run.settings.limit in ("jackson-mudholkar", "printed")
+
+
 def scree(at: AtSize) -> Layout:
     model = at.run.detector(0).pca
     counts, variances = np.arange(1, model.rank + 1), model.variances[: model.rank]
@@ -121,12 +125,16 @@ def scree(at: AtSize) -> Layout:
 
     def row(place: int, size: int) -> list[Cell]:
         kept, h0 = float(model.shares[:size].sum()), limits.exponent(model.variances[size:])
-        cells = [Cell(kept, percent(kept), key=("kept", size)), Cell(h0, f"{h0:.2f}", key=("h0", 0, size))]
+        cells = [Cell(kept, percent(kept), key=("kept", size))]
+        if _uses_h0(at):
+            cells.append(Cell(h0, f"{h0:.2f}", key=("h0", 0, size)))
         judged = _measures(at, **at.run.changes(size)) if place < at.state else [Cell(None)] * 2
         return [_marked(size, size == model.size), *cells, *judged]
 
     rows = [row(place, size) for place, size in enumerate(at.run.sizes())]
-    header = ["k", "kept", "h0"] if at.run.inputs.live else ["k", "kept", "h0", _wrong(at).split()[0], "found"]
+    header = ["k", "kept", "h0"] if _uses_h0(at) else ["k", "kept"]
+    if not at.run.inputs.live:
+        header += [_wrong(at).split()[0], "found"]
     table = Pane(
         "table", "What each k would do", Grid(header, [one[: len(header)] for one in rows]), size=len(rows) + 1
     )
@@ -145,6 +153,8 @@ def reason(at: AtSize) -> str:
 
 
 def scree_caption(at: AtSize) -> str:
+    if _uses_h0(at):
+        return f"{reason(at)} Your limit takes Q to the power h0 to be normal."
     return f"{reason(at)} Too few leave cycles in Q; too many fit noise."
 
 
@@ -213,9 +223,9 @@ def promises_caption(at: At) -> str:
         return _LIVE
     rates = {limit: percent(at.run.outcome(limit=limit, inside=False).false_alarms) for limit in LIMITS}
     return (
-        f"Asked for {100 * at.run.settings.false_alarm_rate:g}%, the limit measured on held-out rows gives "
-        f"{rates['held-out']}, Jackson-Mudholkar {rates['jackson-mudholkar']} (as printed, {rates['printed']}), and "
-        f"mean plus sigma {rates['mean-sigma']}."
+        f"Asked for {100 * at.run.settings.false_alarm_rate:g}%, held-out gives {rates['held-out']} and "
+        f"Jackson-Mudholkar {rates['jackson-mudholkar']}. As often printed in papers, without the sign of its power "
+        f"h0, it gives {rates['printed']}."
     )
 
 
@@ -252,7 +262,8 @@ def curves(at: At) -> Layout:
         for name, inside in STATISTICS.items()
     ]
     chart = Pane("curves", f"{at.run.data.title}: ROC", _curves(outcomes, at.run.outcome()))
-    tables = [Pane("table", "At the present limit", Grid(["score", "area", "false alarms", "found"], rows), size=42)]
+    title = f"At your limit, asked for {100 * at.run.settings.false_alarm_rate:g}%"
+    tables = [Pane("table", title, Grid(["score", "area", "false alarms", "found"], rows), size=42)]
     if at.width >= 116:
         header = ["asked for", *(f"{100 * rate:g}%" for rate in RATES)]
         wrong, found = zip(*(_measures(at, false_alarm_rate=rate) for rate in RATES), strict=True)

@@ -17,7 +17,7 @@ _SKIPS = 5  # presses of f that cover the whole training
 
 def _skip(at: play.At) -> Change:
     if at.state.done:
-        raise InputError("training is over; r restarts it, and w goes to the next game")
+        raise InputError("training is over; r restarts it, and w goes to the next world")
     stride = -(-at.state.episodes // _SKIPS)
     return Change(at.run.trained(at.state, ENDLESS, (at.state.tally["episodes"] // stride + 1) * stride))
 
@@ -109,12 +109,12 @@ def _report(session: Session) -> Iterator[Section]:
 
 
 _SHARED = (
-    Action("world", "w", "game", "Go to the next game", _cycle("world", tuple(WORLDS))),
+    Action("world", "w", "world", "Go to the next world", _cycle("world", tuple(WORLDS))),
     Action(
         "algorithm",
         "m",
-        "method",
-        "Start again with the next method",
+        "algorithm",
+        "Start again with the next algorithm",
         _cycle("algorithm", ALGORITHMS),
         views=("play", "rules", "sweep"),
     ),

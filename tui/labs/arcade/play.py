@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from inferlab.core.arrays import Floats
 from inferlab.core.control.learners import TITLES, Learner
 from inferlab.core.control.updates import scheduled
 from inferlab.core.control.worlds.finite import FiniteWorld
@@ -40,10 +41,11 @@ At = Scene[Play, Learner]
 _AHEAD = {"sarsa": "Q of the next move", "q-learning": "best Q next", "monte-carlo": "the return from then on"}
 
 
-def return_range(world: FiniteWorld) -> Range:
-    """From random play, unless that is too dismal to share an axis with good play, to a little above the best."""
-    low = max(world.aimless, world.optimum - 10 * max(abs(world.optimum), 1))
-    return low - (world.optimum - low) / 20, world.optimum + (world.optimum - low) / 10
+def return_range(world: FiniteWorld, *curves: Floats) -> Range:
+    """Room for random play, the best play and the curves, but not for what is too dismal to share an axis with them."""
+    heights = np.concatenate([[world.aimless, world.optimum], *curves])
+    low, high = max(float(heights.min()), world.optimum - 10 * max(abs(world.optimum), 1)), float(heights.max())
+    return low - (high - low) / 20, high + (high - low) / 10
 
 
 def present_state(at: At) -> int:
@@ -95,15 +97,14 @@ def policy(at: At) -> Pane:
 
 def curve(at: At) -> Pane:
     """The axis grows with the training, so that the first few episodes show too."""
-    world, (low, high) = at.state.world, return_range(at.state.world)
+    world = at.state.world
     span = min(round_up(max(at.state.tally["episodes"], 20)), at.state.episodes)
     learners = [(at.state, "s0")]
     if at.previous and at.previous[1].world is world:
         learners.insert(0, (at.previous[1], "dim"))
-    series = []
-    for learner, role in learners:
-        episodes, returns = coarse_curve(learner, span)
-        series.append(Series(episodes, np.clip(returns, low, high), role=role))
+    curves = {role: coarse_curve(learner, span) for learner, role in learners}
+    low, high = return_range(world, *(returns[episodes <= span] for episodes, returns in curves.values()))
+    series = [Series(episodes, np.clip(returns, low, high), role=role) for role, (episodes, returns) in curves.items()]
     rules = [Rule("y", world.optimum, "best possible"), Rule("y", world.aimless, "random")]
     chart = Chart(series, "episode", x_range=(0, span), y_range=(low, high), rules=rules)
     return Pane("curve", "Training return (simulated)", chart)
@@ -179,7 +180,7 @@ def caption(at: At) -> str:
     goal = GAMES[at.run.settings.world].goal
     if not at.state.done:
         return f"{goal} Press f to skip ahead, or + to speed up, and watch it improve."
-    return f"Trained: it no longer explores or learns. {standing(at.state)} Press w for the next game."
+    return f"Trained: it no longer explores or learns. {standing(at.state)} Press w for the next world."
 
 
 def standing(learner: Learner) -> str:

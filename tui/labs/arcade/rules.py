@@ -66,5 +66,5 @@ def rules(at: play.At) -> Layout:
 def caption(at: play.At) -> str:
     return (
         "The agent is told none of the rules. It sees only a state's number, picks an action, and gets a reward. "
-        "Press w for the next game."
+        "Press w for the next world."
     )

@@ -114,7 +114,7 @@ def compared_caption(at: Compared) -> str:
         )
     return (
         f"While exploring, {leader(at, 'training')}. With exploring off, {leader(at, 'greedy')}. Press w for the next "
-        "game."
+        "world."
     )
 
 

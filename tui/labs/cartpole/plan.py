@@ -54,7 +54,7 @@ def values(at: At, size: int) -> Pane:
         value, push = _plan(at.state.agent, state)[0], _push(at, state)
         shown = f"{value:.2f}" if abs(value) < 10 else f"{value:.0f}"
         role = f"{push.role} underline bold" if state == box(at.state.state) else push.role
-        return Cell(value, f"{shown} {push.text}", role, ("value", state))
+        return Cell(value, f"{shown}{push.text}", role, ("value", state))
 
     cart = at.run.settings.slice
     rows = [[lean, *map(cell, row)] for lean, row in zip(_LEANS, _BY_CART[cart].tolist(), strict=True)]

@@ -115,6 +115,10 @@ def stream(at: At) -> Layout:
     return Column(Pane("text", f"Restored by: {named(run, model)}", text, cursor=start), Row(*below, size=rows))
 
 
+def _harm(at: At) -> str:
+    return "swapped" if at.run.substituting else "erased"
+
+
 def stream_caption(at: At) -> list[Span | str]:
     run = at.run
     ending: list[Span | str] = [
@@ -124,7 +128,7 @@ def stream_caption(at: At) -> list[Span | str]:
     if not run.known:
         return ["Fills are ", Span("underlined", "accent underline"), "; ", *ending]
     return [
-        f"{run.settings.rate:.0%} of the letters are {'swapped' if run.substituting else 'erased'}. Fills are ",
+        f"{run.settings.rate:.0%} of the letters are {_harm(at)}. Fills are ",
         Span("right", "good underline"),
         " or ",
         Span("WRONG", "bad underline"),
@@ -171,7 +175,8 @@ def accuracy(at: At) -> Layout:
     side = [Pane("scores", "Right so far", _scores(at), size=6)]
     if run.known:
         side += [_honesty(at), _mistakes(at)]
-    return Row(Pane("chart", "Running accuracy", chart), Column(*side, size=36 if at.width >= 110 else 30))
+    title = f"Running accuracy, {run.settings.rate:.0%} {_harm(at)}" if run.known else "Running accuracy"
+    return Row(Pane("chart", title, chart), Column(*side, size=36 if at.width >= 110 else 30))
 
 
 def accuracy_caption(at: At) -> str:

@@ -13,7 +13,7 @@ from inferlab.core.networks.factor import Factor, Scope
 from inferlab.core.networks.network import NoisyOr
 from inferlab.tui.figures import Explanation, Key, Term, joined
 from inferlab.tui.lab import Scene
-from inferlab.tui.labs.sums import long_sum
+from inferlab.tui.labs.sums import long_sum, noting_rest
 
 Parts = list[str | Term]
 Opened = tuple[str, str, Parts]
@@ -253,4 +253,5 @@ class Numbers:
 def explain(at: Scene[Clinic[Any], Any], key: Key) -> Explanation:
     numbers = Numbers(at.run.case_at(at.state))
     term = numbers.term(*key)
-    return Explanation(term.name, term.value, *getattr(numbers, str(key[0]))(*key[1:]))
+    meaning, formula, parts = getattr(numbers, str(key[0]))(*key[1:])
+    return Explanation(term.name, term.value, meaning, noting_rest(formula, parts), parts)

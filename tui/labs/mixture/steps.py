@@ -83,15 +83,14 @@ def steps(at: At) -> Layout:
     cells = [Cell(q, f"{q:.3f}", series_role(k), ("share", k)) for k, q in enumerate(shares[run.point])]
     owners = Bars([str(k + 1) for k in range(model.components)], cells, 1)
     e_step, m_step = ("▶ E", "M") if now(at).phase == "E" else ("E", "▶ M")
-    return Row(
-        Pane("points", "Your rows" if run.inputs.file else "Simulated points", chart),
-        Column(
-            Pane("shares", f"{e_step}: who owns ◆?", owners, size=model.components),
-            Pane("model", f"{m_step}: weights and means", _parameters(at), size=model.components + 1),
-            _climb(at),
-            size=36 if at.width >= 110 else 24,
-        ),
-    )
+    side = [
+        Pane("shares", f"{e_step}: who owns ◆?", owners, size=model.components),
+        Pane("model", f"{m_step}: weights and means", _parameters(at), size=model.components + 1),
+    ]
+    if at.height >= 2 * model.components + 13:  # the curve must not cost the tables a component
+        side.append(_climb(at))
+    points = Pane("points", "Your rows" if run.inputs.file else "Simulated points", chart)
+    return Row(points, Column(*side, size=36 if at.width >= 110 else 24))
 
 
 def _ending(at: At) -> str:

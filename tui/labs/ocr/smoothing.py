@@ -150,12 +150,13 @@ def _pairs(at: At, name: str) -> Pane:
         return Pane(name, title, _WAITING)
     model = trial.reader.model
     high = 1.0 if name == CHAIN else max(float(np.abs(one.reader.model.edge).max()) for one in _done(at, name).values())
+    labelled = name == CHAIN or at.width >= 100  # beside a signed scale, they would push the cursor's value out
     figure = HeatMap(
         model.transition if name == CHAIN else model.edge,
         LETTERS,
         LETTERS,
-        row_label="from",
-        column_label="to",
+        row_label="from" if labelled else "",
+        column_label="to" if labelled else "",
         high=high,
         root=name == CHAIN,
         key=lambda source, target: ("pair", name, level, source, target),

@@ -29,7 +29,7 @@ from inferlab.tui.figures import (
     series_role,
 )
 from inferlab.tui.lab import Change, Scene
-from inferlab.tui.labs.sums import long_sum
+from inferlab.tui.labs.sums import long_sum, noting_rest
 from inferlab.tui.widgets.canvas import Canvas
 from inferlab.tui.widgets.heat_map import LEVELS, shade
 
@@ -250,12 +250,12 @@ def explain(at: At, key: Key) -> Explanation:
             "component's entry here."
         )
         parts = [Term("mean", model.mean[place]), " + ", *parts]
-        return Explanation(run.data.names[place], _rebuilt(at)[place], meaning, formula, parts)
+        return Explanation(run.data.names[place], _rebuilt(at)[place], meaning, noting_rest(formula, parts), parts)
     if what == "missed":
         left = run.coordinates[run.row, place:]
         parts = long_sum(left**2, lambda j: [Term(f"t[{place + j + 1}]", left[j]), "^2"])
         meaning = "The squares of what is missed, added up. The components are at right angles, so Pythagoras applies."
-        return Explanation("this row's error", _missed(at), meaning, "Σ unused t[j]²", parts)
+        return Explanation("this row's error", _missed(at), meaning, noting_rest("Σ unused t[j]²", parts), parts)
     unused = Term("Σ unused λ", model.variances[place:].sum(), ("unused", place))
     if what == "kept":
         meaning = "λ[j] is the variance of the rows along component j."
@@ -269,9 +269,8 @@ def explain(at: At, key: Key) -> Explanation:
     variances = model.variances[place:]
     terms: list[list[str | Term]] = [[Term(f"λ[{j}]", value)] for j, value in enumerate(variances, start=place + 1)]
     meaning = "The variance along the components that are left out. It equals the measured error."
-    return Explanation(
-        unused.name, unused.value, meaning, "λ[k+1] + λ[k+2] + ...", long_sum(variances, terms.__getitem__)
-    )
+    parts = long_sum(variances, terms.__getitem__)
+    return Explanation(unused.name, unused.value, meaning, noting_rest("λ[k+1] + λ[k+2] + ...", parts), parts)
 
 
 def values(at: At) -> dict[str, Any]:

@@ -25,8 +25,10 @@ def _describe(at: survey.At) -> str:
         peak = f", and is commonest in {MONTHS[values['calendar'][state].argmax()]}" if months else ""
         lines.append(
             f"Regime {state + 1} ({typical}) covers {values['shares'][state]:.0%} of the {at.run.unit}s, lasts "
-            f"{number(values['durations'][state], 3)} at a time{peak}."
+            f"{survey.stay(found, state)} at a time{peak}."
         )
+    if any(survey.stay(found, state).endswith("?") for state in range(found.model.states)):
+        lines.append("A ? marks a stay that is a rough guess, since training seldom saw that regime end.")
     return "\n\n".join(lines)
 
 
@@ -102,7 +104,7 @@ SURVEY = Timeline(
             "c",
             "column",
             "Draw the next column",
-            lambda at: Change(settings={"column": (at.run.column + 1) % len(at.run.data.names) + 1}),
+            survey.next_column,
             views=["series", "regimes"],
         ),
         Action("fewer", "<", "", "Show the next smaller model", lambda at: survey.resize(at, -1)),

@@ -15,7 +15,10 @@ def _parameter(found: Learned, key: Key) -> Explanation:
     match key:
         case ("stay", int(state)):
             staying = Term(f"A[{state + 1},{state + 1}]", model.transition[state, state], ("transition", state, state))
-            meaning = "Each step is a fresh chance to leave, so a stay lasts this long on average."
+            meaning = (
+                "Each step is a fresh chance to leave, so the model expects a stay this long. A stay that the end of "
+                "training cuts short adds steps but no exit."
+            )
             parts: list[str | Term] = ["1 / (1 - ", staying, ")"]
             return Explanation(
                 f"stay in state {state + 1}", durations(model)[state], meaning, "1 / (1 - A[k,k])", parts

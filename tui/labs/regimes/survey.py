@@ -32,6 +32,7 @@ from inferlab.tui.widgets.chart import round_up
 
 At = Scene[Survey, Race]
 _MARGIN = 9  # the width of the series' tick labels and of the strip's row names, so that the two line up
+_FEW_EXITS = 5  # a stay that is learned from fewer could be out by half
 
 
 def shown(at: At) -> Learned:
@@ -42,6 +43,24 @@ def _shares(found: Learned) -> Floats:
     return np.asarray(found.smoothed.mean(axis=0))
 
 
+def _exits(found: Learned) -> Floats:
+    """(K,) how many times each regime was left in training."""
+    return np.asarray(np.round(found.pairs.sum(axis=1) - np.diag(found.pairs)))
+
+
+def stay(found: Learned, state: int, digits: int = 3) -> str:
+    """The expected stay, with a ? if it rests on few exits."""
+    expected = durations(found.model)[state]
+    doubtful = math.isfinite(expected) and _exits(found)[state] < _FEW_EXITS
+    return number(expected, digits) + ("?" if doubtful else "")
+
+
+def _spell(found: Learned, state: int) -> float:
+    """The mean length of the runs of rows in which this regime is the likeliest."""
+    inside = found.smoothed.argmax(axis=1) == state
+    return float(inside.sum() / max(np.count_nonzero(np.diff(inside.astype(int), prepend=0) == 1), 1))
+
+
 def _table(at: At) -> Pane:
     found = shown(at)
     model, shares, stays = found.model, _shares(found), durations(found.model)
@@ -49,13 +68,13 @@ def _table(at: At) -> Pane:
         [
             Cell(state + 1, role=f"{series_role(state)} bold"),
             Cell(shares[state], f"{shares[state]:.0%}", key=("share", state)),
-            Cell(stays[state], number(stays[state], 3), key=("stay", state)),
+            Cell(stays[state], stay(found, state), key=("stay", state)),
             *gaussians.moment_cells(model.emission, state, 40),
         ]
         for state in range(model.states)
     ]
-    header = ["", "share", f"{at.run.unit}s", *(text for name in found.data.names[:40] for text in (name, ""))]
-    title = "Each regime's share, typical stay, and means ± sd"
+    header = ["", "share", "stay", *(text for name in found.data.names[:40] for text in (name, ""))]
+    title = f"Each regime's share, stay in {at.run.unit}s, and means ± sd"
     if _floored(found):
         title += " (_ is on the floor)"
     return Pane("regimes", title, Grid(header, rows), size=model.states + 1)
@@ -67,14 +86,14 @@ def _floored(found: Learned) -> bool:
 
 def _series_chart(at: At) -> Chart:
     found, window, column = shown(at), at.run.window(at.state), at.run.column
-    data, stays, means = found.data, durations(found.model), found.model.emission.rounded_means[:, column]
+    data, means = found.data, found.model.emission.rounded_means[:, column]
     rows = np.arange(window.start, window.stop)
     values, owner = data.values[rows, column], found.smoothed[rows].argmax(axis=1)
     series = [
         Series(rows[owner == state], values[owner == state], label, kind="points", role=series_role(state))
         for state, label in enumerate(
-            f"{state + 1}: {number(mean, 3)}, {number(stay, 2)} {at.run.unit}s"
-            for state, (mean, stay) in enumerate(zip(means, stays, strict=True))
+            f"{state + 1}: {number(mean, 3)}, {stay(found, state, 2)} {at.run.unit}s"
+            for state, mean in enumerate(means)
         )
     ]
     low, high = gaussians.limits(values, 0.03)
@@ -91,27 +110,27 @@ def _series_chart(at: At) -> Chart:
     )
 
 
-def _strip(at: At) -> HeatMap:
+def _strip(at: At) -> Pane:
     found, window, cells = shown(at), at.run.window(at.state), max(at.width - _MARGIN - 5, 1)
     begins = window.start + np.arange(cells) * len(window) // cells
     ends = np.maximum(np.append(begins[1:], window.stop), begins + 1)
     values = np.array([found.smoothed[begin:end].mean(axis=0) for begin, end in zip(begins, ends, strict=True)]).T
-    return HeatMap(
+    strip = HeatMap(
         values,
         [f"regime {name}".rjust(_MARGIN) for name in hmms.state_numbers(found.model)],
         column_label="slice",
         high=1,
         key=lambda state, cell: ("slice", state, int(begins[cell]), int(ends[cell])),
     )
+    each = counted(max(round(len(window) / cells), 1), at.run.unit)
+    title = f"The probability of each regime, in slices of about {each}"
+    return Pane("strip", title, strip, size=min(found.model.states + 1, at.height // 3))
 
 
 def series(at: At) -> Layout:
     found = shown(at)
     title = f"{found.data.names[at.run.column]}, by regime; the key gives each one's mean and typical stay"
-    panes = [
-        Pane("series", title, _series_chart(at)),
-        Pane("strip", "The probability of each regime", _strip(at), size=min(found.model.states + 1, at.height // 3)),
-    ]
+    panes = [Pane("series", title, _series_chart(at)), _strip(at)]
     if at.height >= 2 * found.model.states + 20:
         panes.append(_table(at))
     return Column(*panes)
@@ -145,9 +164,13 @@ def regimes(at: At) -> Layout:
         high=1,
         key=lambda state, period: ("period", state, period),
     )
-    title = "Its probability along the calendar" if months else "Its probability from first row to last"
+    title = (
+        "Its probability along the calendar" if months else f"Its probability in {len(periods)} equal parts of the rows"
+    )
     states = found.model.states
     maps = Pane("calendar", title, calendar), hmms.transitions(found.model, size=max(at.width // 4, 22))
+    if at.height < 2 * states + 15:  # the bells must not cost the table or the maps a regime
+        return Column(_table(at), Row(*maps))
     return Column(_table(at), Row(*maps, size=2 * states + 2), _bells(at))
 
 
@@ -171,7 +194,14 @@ def regimes_caption(at: At) -> str:
     if found.model.states == 1:
         return "One regime is one Gaussian over all the rows: the baseline that more regimes must beat. Press >."
     if periods != MONTHS:
-        stays = durations(found.model)
+        stays, exits = durations(found.model), _exits(found)
+        if exits.min() < _FEW_EXITS:
+            state = int(exits.argmin())
+            return (
+                f"Regime {state + 1}'s stays here average {number(_spell(found, state), 3)} rows. The model expects "
+                f"{number(stays[state], 3)}, but training saw only {counted(int(exits[state]), 'exit')} from it; "
+                "a ? marks such a rough guess."
+            )
         return (
             f"Regimes are numbered by their mean in the first column. Regime {stays.argmax() + 1} lasts longest: about "
             f"{number(stays.max(), 3)} rows at a time. Enter opens any number."
@@ -262,6 +292,12 @@ def page(at: At, direction: int) -> Change:
     if window.start == 0 if direction < 0 else window.stop == len(at.run.data.values):
         raise InputError(f"this is the {'start' if direction < 0 else 'end'} of the series; w shows fewer rows")
     return Change(settings={"first": max(window.start + direction * len(window), 0) + 1})
+
+
+def next_column(at: At) -> Change:
+    names = at.run.data.names
+    column = (at.run.column + 1) % len(names)
+    return Change(settings={"column": column + 1}, message=f"The charts now draw {names[column]}")
 
 
 def widen(at: At) -> Change:
