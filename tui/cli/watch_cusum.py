@@ -142,7 +142,10 @@ def command(
     baseline = baseline or monitor.baseline_for(_length(watch, name), rows)
     detector = _Detector(Monitor(false_alarm_every, baseline, rows), stream, title, cycle)
     if detector.watcher.baseline < 200:
-        watch.note("a baseline under 200 rows says little, so the thresholds start high and small shifts may be missed")
+        watch.note(
+            "a baseline under 200 rows says little, so the thresholds start high and shifts of a few sd may be missed; "
+            "a lower --false-alarm-every finds more"
+        )
     if watch.follow or watch.file == "-":
         watch.note(f"watching {detector.column}, after learning from {detector.watcher.baseline:,} rows")
     values = {"false_alarm_every": false_alarm_every, "baseline": detector.watcher.baseline, "period": rows or 0}
