@@ -13,10 +13,6 @@ Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 T = TypeVar("T")
 
-# Unsmoothed EM shrinks unused probabilities geometrically. Holding them here changes no likelihood by a
-# representable amount, and keeps the arithmetic out of the subnormal range. Exact zeros stay zero.
-VANISHING = 1e-60
-
 
 def frozen(values: ArrayLike) -> Floats:
     """A read-only float copy."""
@@ -37,10 +33,10 @@ def numbers(values: Any, complaint: str, order: Literal["C", "F"] | None = None)
         raise InputError(complaint) from None
 
 
+@np.errstate(divide="ignore")
 def log(values: ArrayLike) -> Floats:
     """The natural logarithm, with log 0 = -inf and no warning."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(values), dtype=np.float64)
+    return np.asarray(np.log(values), dtype=np.float64)
 
 
 def distributions(name: str, values: ArrayLike, dimensions: int) -> Floats:
@@ -65,22 +61,6 @@ def unchecked(kind: type[T], **fields: Any) -> T:
     model = object.__new__(kind)
     model.__dict__.update(fields)
     return model
-
-
-def reestimate(counts: Floats, previous: Floats, pseudocount: float) -> Floats:
-    """Rows of (count + pseudocount) / total. Zeros of `previous` stay zero; a row with no count stays as it was."""
-    counts = np.where(previous, counts + pseudocount, 0.0)
-    totals = counts.sum(axis=-1, keepdims=True)
-    if np.count_nonzero(totals) < totals.size:
-        counts, totals = np.where(totals, counts, previous), np.where(totals, totals, 1.0)
-    estimate: Floats = np.maximum(counts / totals, VANISHING * np.sign(counts))
-    estimate.flags.writeable = False
-    return estimate
-
-
-def log_dirichlet(table: Floats, pseudocount: float) -> float:
-    """pseudocount × Σ log p over the non-zero entries: the log prior, less a constant, that `reestimate` uses."""
-    return pseudocount * float(np.log(table[table > 0]).sum()) if pseudocount else 0.0
 
 
 def cumulative(table: Floats) -> Floats:

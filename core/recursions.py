@@ -104,19 +104,22 @@ def _forward(
     entry: Floats,
     transition: Floats,
     table: Floats,
+    offsets: Floats,
     rows: Ints,
     first: Bools,
     sparse: bool,
     filtered: Floats,
     normalisers: Floats,
     work: Floats,
-) -> bool:
+) -> float:
     zero, safe = splat(0.0), splat(SAFE)
     faint, joint, inverse = zero, zero, 1.0
+    logs, mass = 0.0, 1.0  # the mass is the product of the normalisers that are not yet in `logs`
     for step in range(len(rows)):
         t = np.uintp(step)
+        logs += offsets[np.uintp(rows[t])]
         if step == 0 or first[t]:
-            inverse = 1.0
+            logs, inverse = logs + math.log(mass), 1.0
             for j in range(0, width, LANES):
                 joint = load(entry, 0 if first[t] else 1, j)
                 store(work, 0, j, joint)
@@ -132,7 +135,7 @@ def _forward(
         mass = total(sums)
         normalisers[t] = normaliser = mass * inverse
         if not normaliser >= SAFE:
-            return False
+            return math.nan
         inverse = 1.0 / mass
         for j in range(0, width, LANES):
             belief = multiply(load(work, 1, j), splat(inverse))
@@ -140,11 +143,11 @@ def _forward(
             if sparse:
                 faint = add(faint, if_greater(safe, belief, belief, zero))
         if not RESCALE < mass < 1 / RESCALE:
-            inverse = 1.0
+            logs, mass, inverse = logs + math.log(mass), 1.0, 1.0
             for j in range(0, width, LANES):
                 joint = load(filtered, t, j)
                 store(work, 1, j, joint)
-    return bool(total(faint) == 0.0)
+    return logs + math.log(mass) if total(faint) == 0.0 else math.nan
 
 
 @kernel
@@ -152,22 +155,24 @@ def forward(
     entry: Floats,
     transition: Floats,
     table: Floats,
+    offsets: Floats,
     rows: Ints,
     first: Bools,
     sparse: bool,
     filtered: Floats,
     normalisers: Floats,
     work: Floats,
-) -> bool:
-    """filtered[t] = (filtered[t-1] @ transition) × table[rows[t]] / c[t]. False if precision could have been lost.
+) -> float:
+    """filtered[t] = (filtered[t-1] @ transition) × table[rows[t]] / c[t].
 
+    Returns Σ log c[t] + offsets[rows[t]], or NaN if precision could have been lost.
     The running message is rescaled only when it nears the end of its range, so that no step waits for a division.
     The constant width in the first call lets the compiler make a copy without inner loops.
     """
     width = transition.shape[1]
     if width == LANES:
-        return _forward(LANES, entry, transition, table, rows, first, sparse, filtered, normalisers, work)
-    return _forward(width, entry, transition, table, rows, first, sparse, filtered, normalisers, work)
+        return _forward(LANES, entry, transition, table, offsets, rows, first, sparse, filtered, normalisers, work)
+    return _forward(width, entry, transition, table, offsets, rows, first, sparse, filtered, normalisers, work)
 
 
 @inlined
@@ -237,18 +242,6 @@ def backward(
         _backward(LANES, reverse, table, rows, first, filtered, normalisers, onward, slots, weights, pairs, work)
     else:
         _backward(width, reverse, table, rows, first, filtered, normalisers, onward, slots, weights, pairs, work)
-
-
-@kernel
-def log_total(normalisers: Floats, offsets: Floats, rows: Ints) -> float:
-    """Σ log c[t] + offsets[rows[t]], taking one logarithm for each run of factors that fits in a float."""
-    sums, product = 0.0, 1.0
-    for t in range(len(rows)):
-        sums += offsets[np.uintp(rows[t])]
-        product *= normalisers[t]
-        if not 1e-200 < product < 1e200:
-            sums, product = sums + math.log(product), 1.0
-    return sums + math.log(product)
 
 
 @inlined

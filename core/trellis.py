@@ -78,6 +78,7 @@ class _Block:
     in_logs: bool
     filtered: Floats  # padded probabilities, or unpadded logs
     normalisers: Floats  # of the scaled evidence, or logs of the true ones
+    log_total: float
 
 
 def boundaries(lengths: Ints) -> Bools:
@@ -128,7 +129,7 @@ class Trellis:
 
     def log_total(self) -> float:
         """The sum of `scores`."""
-        return sum(map(self._total, self._forward()), 0.0)
+        return sum((block.log_total for block in self._forward()), 0.0)
 
     def filter(self) -> tuple[Floats, Floats]:
         """(T, K) filtered beliefs, and (T,) `scores`."""
@@ -194,11 +195,6 @@ class Trellis:
             return block.normalisers
         return np.asarray(np.log(block.normalisers) + self._scaled[1][self.rows[block.begin : block.end]])
 
-    def _total(self, block: _Block) -> float:
-        if block.in_logs:
-            return float(block.normalisers.sum())
-        return recursions.log_total(block.normalisers, self._scaled[1], self.rows[block.begin : block.end])
-
     def _last(self, block: _Block) -> Floats:
         return block.filtered[-1].copy() if block.in_logs else log(block.filtered[-1, : self.states])
 
@@ -217,17 +213,18 @@ class Trellis:
 
     def _run(self, begin: int, before: Floats | None) -> _Block:
         end = min(begin + self._block, self.length)
-        table, _, scalable = self._scaled
+        table, offsets, scalable = self._scaled
         if self._sparse and before is not None:
             scalable = scalable and not (np.isfinite(before) & (before < _LOG_SAFE)).any()
         if scalable:
             predicted = self.start if before is None else np.exp(before) @ self.transition
             entry, work = padded(np.array([self.start, predicted]), "entry"), scratch("work", 2, self.states)
             filtered, normalisers = scratch("filtered", end - begin, self.states), np.empty(end - begin)
-            data = table, self.rows[begin:end], self.first[begin : end + 1]
+            data = table, offsets, self.rows[begin:end], self.first[begin : end + 1]
             transition = padded(self.transition, "transition")
-            if recursions.forward(entry, transition, *data, self._sparse, filtered, normalisers, work):
-                return _Block(begin, end, False, filtered, normalisers)
+            total = recursions.forward(entry, transition, *data, self._sparse, filtered, normalisers, work)
+            if not math.isnan(total):
+                return _Block(begin, end, False, filtered, normalisers, total)
         return self._in_logs(begin, end, before)
 
     def _in_logs(self, begin: int, end: int, before: Floats | None) -> _Block:
@@ -235,7 +232,7 @@ class Trellis:
         entry = np.array([start, start if before is None else np.logaddexp.reduce(reverse + before, axis=1)])
         filtered, normalisers, rows = np.empty((end - begin, self.states)), np.empty(end - begin), self.rows[begin:end]
         recursions.log_forward(entry, reverse, self.evidence, rows, self.first[begin : end + 1], filtered, normalisers)
-        return _Block(begin, end, True, filtered, normalisers)
+        return _Block(begin, end, True, filtered, normalisers, float(normalisers.sum()))
 
     def _log_backward(self, block: _Block, after: Floats | None, pairs: Floats) -> tuple[Floats, Floats]:
         messages, onward = np.empty_like(block.filtered), np.empty((len(block.filtered) + 1, self.states))
@@ -251,7 +248,7 @@ class Trellis:
         weights.fill(0.0)
         block = None
         for block in self._forward(strict=True):
-            total += self._total(block)
+            total += block.log_total
             checkpoints.append(self.after)
         after, reverse = None, padded(self.transition.T, "reverse")
         while block is not None:

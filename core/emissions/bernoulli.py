@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inferlab.core.arrays import Array, Floats, Ints, frozen, log_dirichlet, numbers, reestimate, unchecked
+from inferlab.core.arrays import Array, Floats, Ints, frozen, numbers, unchecked
 from inferlab.core.emissions.base import Emission
 from inferlab.core.errors import InputError
+from inferlab.core.estimates import log_dirichlet, reestimate
 
 
 def _bits(observations: Any) -> Floats:

@@ -8,19 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inferlab.core.alphabet import Alphabet
-from inferlab.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    cumulative,
-    distributions,
-    log,
-    log_dirichlet,
-    reestimate,
-    unchecked,
-)
+from inferlab.core.arrays import Array, Floats, Ints, cumulative, distributions, log, unchecked
 from inferlab.core.emissions.base import Emission
 from inferlab.core.errors import InputError, require_memory
+from inferlab.core.estimates import log_dirichlet, reestimate
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -23,7 +23,7 @@ from inferlab.core.emissions import quadratics
 Blocks = Iterator[tuple[slice, Floats]]
 
 LOG_TWO_PI = math.log(2 * math.pi)
-_BLOCK_CELLS = 50_000
+_BLOCK_CELLS = 120_000
 _FAR = 1e6  # a squared distance in standard deviations; up to here, ten digits survive
 
 

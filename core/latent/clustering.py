@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from inferlab.core import em
-from inferlab.core.arrays import Floats, Ints, log_dirichlet, reestimate, unchecked
+from inferlab.core.arrays import Floats, Ints, unchecked
 from inferlab.core.emissions.gaussian import Gaussian, numbered, rows_of
 from inferlab.core.emissions.scale import STRONGEST_PRIOR
 from inferlab.core.errors import InputError, require_memory, require_whole
+from inferlab.core.estimates import log_dirichlet, reestimate
 from inferlab.core.latent.blend import Mixture
 from inferlab.core.latent.shares import share_out
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from inferlab.core import em, emissions
 from inferlab.core.alphabet import Alphabet
-from inferlab.core.arrays import Array, Bools, log_dirichlet, reestimate, unchecked
+from inferlab.core.arrays import Array, Bools, unchecked
 from inferlab.core.emissions import Categorical, Emission
 from inferlab.core.errors import InputError, require_memory, require_whole, unknown
+from inferlab.core.estimates import log_dirichlet, reestimate
 from inferlab.core.sequences.batch import Batch, gather, holds_numbers, pair_counts
 from inferlab.core.sequences.hidden import HMM
 from inferlab.core.trellis import Expectations, boundaries
