@@ -23,9 +23,7 @@ Command = Callable[[Controller], object]
 
 FRAME_SECONDS = 0.1
 BYTES_PER_SECOND = 10_000
-BAND_BYTES = (
-    3_000  # a frame that no key asked for goes in bands of this size, so that a key's own never queues for long
-)
+BAND_BYTES = 3_000  # a large frame goes in bands of this size, so that the answer to a key never queues for long
 
 
 class _Stopped(BaseException):
@@ -48,6 +46,7 @@ class Player:
         self._commands: queue.Queue[Command] = queue.Queue()
         self._stopped, self._stale = False, False
         self._unfinished, self._quiet_until = False, 0.0  # whether bands are left; when those sent are paid for
+        self._busy_view: object = None  # the view that is playing, if its last frame took several bands
         self._next_frame, self._clock, self._owed = 0.0, 0.0, 0.0
         self.thread = threading.Thread(target=self._run, name="inferlab-player", daemon=True)
 
@@ -64,7 +63,8 @@ class Player:
     @property
     def idle(self) -> bool:
         """Whether every command so far has been carried out and drawn."""
-        return not self._commands.unfinished_tasks and (self.control is not None or self.failure is not None)
+        opened = self.control is not None or self.failure is not None
+        return opened and not self._commands.unfinished_tasks and (self._playing() or not self._unfinished)
 
     def _run(self) -> None:
         with suppress(_Stopped), parallel.single_blas():
@@ -97,14 +97,25 @@ class Player:
             self._guarded(self._advance, pause=True)
         if self.control and self.control.expire_message():
             self._stale = True
-        due = time.monotonic() >= self._next_frame
+        due = time.monotonic() >= self._next_frame and self._commands.empty()
         if due and self._unfinished and not commands:
             self._send(self.canvas, BAND_BYTES)
         elif commands or (due and self._stale):
-            self._stale = False
-            self._send(self._compose(), math.inf if commands else BAND_BYTES)
+            self._draw(asked=bool(commands))
         for _ in commands:
             self._commands.task_done()
+
+    def _draw(self, asked: bool) -> None:
+        """A frame that a key asked for goes whole, unless most of it would be the changes of a busy view."""
+        view, size = self.control and self.control.session.view, (self.canvas.width, self.canvas.height)
+        whole = asked and not (view and view is self._busy_view and size == self.size)
+        self._stale = False
+        self._tiles.begin_at(self.size[1] - 1)  # the footer, which is where most keys answer
+        self._send(self._compose(), math.inf if whole else BAND_BYTES)
+        if whole or not self._playing():
+            self._busy_view = None
+        elif not asked:
+            self._busy_view = view if self._unfinished else None
 
     def _playing(self) -> bool:
         track = self.control and self.control.session.tracks.get(self.control.session.view.timeline)

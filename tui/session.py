@@ -30,7 +30,7 @@ class Track:
         self.playing: bool = timeline.autoplay
         self.speed: float = earlier.speed if earlier else timeline.speeds[-1] if run.inputs.live else timeline.speed
         self.previous: tuple[Run[Any, Any], Any] | None = (earlier.run, earlier.state) if earlier else None
-        self._rate, self._most = 0.0, 1  # steps a second at the last advance, and the most taken at once
+        self._rate = 1 / SLICE_SECONDS  # steps a second
         self.touched = False  # whether an action or live setting has changed this run
         self._checkpoints: deque[tuple[Run[Any, Any], Any]] = deque(maxlen=CHECKPOINTS)
 
@@ -53,9 +53,10 @@ class Track:
 
     def advance(self, steps: float, seconds: float = SLICE_SECONDS) -> int:
         """Go on by `steps`, or by as many as take about `seconds`. Returns how many were asked of the run."""
-        steps, began = int(min(steps, max(self._rate * seconds, 1), 4 * self._most)), time.perf_counter()
+        steps, began = int(min(steps, max(self._rate * seconds, 1))), time.perf_counter()
         state = self.run.advance(self.state, steps)
-        self._rate, self._most = steps / max(time.perf_counter() - began, 1e-6), max(steps, self._most)
+        # The rate at most doubles, since one quick step may be followed by slow ones.
+        self._rate = min(steps / max(time.perf_counter() - began, 1e-6), 2 * max(self._rate, 1 / SLICE_SECONDS))
         self.move_to(state)
         return steps
 

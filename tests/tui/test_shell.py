@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import shlex
 import threading
 from itertools import takewhile
@@ -18,6 +19,8 @@ from inferlab.tui.cli import launch
 from inferlab.tui.lessons import content, progress
 from inferlab.tui.screens.home import HomeScreen
 from inferlab.tui.widgets import preview
+from inferlab.tui.widgets.canvas import Canvas
+from inferlab.tui.widgets.tiles import Tiles
 
 
 async def test_home_opens_a_lab_and_leaving_stops_it():
@@ -176,6 +179,18 @@ async def test_progress_shows_over_the_lab_and_then_goes():
         finally:
             release.set()
         assert "Halfway there" not in await app.settle()
+
+
+def test_one_quick_step_does_not_bring_a_flood_of_slow_ones():
+    track = Bench("sprt", view="many").session.track
+    track.run.advance = lambda state, steps: state
+    assert [track.advance(math.inf) for _ in range(4)] == [1, 2, 4, 8]
+
+
+def test_a_banded_frame_starts_where_it_is_told_and_goes_round():
+    tiles = Tiles()
+    tiles.begin_at(9)
+    assert list(tiles.changes(Canvas(12, 10), budget=100)[0]) == [(0, 9), (0, 0)]
 
 
 def test_export_writes_a_new_folder_with_a_command_that_comes_back(cli, monkeypatch):

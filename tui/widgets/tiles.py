@@ -57,6 +57,10 @@ class Tiles:
         self._cells: Cells = {}
         self._resume = 0
 
+    def begin_at(self, row: int) -> None:
+        """Give the next budget to this row first, and then to those after it, going round."""
+        self._resume = row
+
     def changes(self, canvas: "Canvas", budget: float) -> tuple[Cells, int, bool]:
         """The cells to send, their cost in bytes, and whether the budget left some rows for next time."""
         cells: Cells = {}
