@@ -15,7 +15,9 @@ sys.path.append(str(Path(__file__).parent.parent))
 def shown(value, unit):
     if unit != "s":
         return f"{value:,.4g} {unit}"
-    return f"{value:.3g} s" if value >= 1 else f"{value * 1e3:.3g} ms" if value >= 1e-3 else f"{value * 1e6:.3g} µs"
+    return (
+        f"{value:.3g} s" if value >= 0.9995 else f"{value * 1e3:.3g} ms" if value >= 1e-3 else f"{value * 1e6:.3g} µs"
+    )
 
 
 def main():
