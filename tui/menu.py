@@ -28,25 +28,25 @@ def compose(chosen: labs.Entry, width: int, height: int, glyphs: str) -> Canvas:
     x = 0
     for hint in _HINTS:
         x = canvas.key_hint(x + 1, height - 1, *hint)
-    body = canvas.region(0, 1, width, height - 2)
+    body, begun = canvas.region(0, 1, width, height - 2), progress.begun()
     if width >= _LIST_WIDTH + 20:
-        _about(body.region(_LIST_WIDTH, 0, width, height), chosen)
+        _about(body.region(_LIST_WIDTH, 0, width, height), chosen, begun)
         body = body.region(0, 0, _LIST_WIDTH, height)
-    _list(body, chosen)
+    _list(body, chosen, begun)
     return canvas
 
 
-def _list(canvas: Canvas, chosen: labs.Entry) -> None:
+def _list(canvas: Canvas, chosen: labs.Entry, begun: dict[str, progress.Place]) -> None:
     groups = [[name, *members] for name, members in itertools.groupby(labs.REGISTRY, lambda lab: lab.group)]
     inside = canvas.region(2, 1, canvas.width - 4, canvas.height - 2)
     spaced = [row for group in groups for row in ("", *group)][1:]
     rows = spaced if len(spaced) <= inside.height else [row for row in spaced if row]
-    shown, begun = window(rows.index(chosen), len(rows), inside.height), progress.begun()
+    shown = window(rows.index(chosen), len(rows), inside.height)
     for y, row in enumerate(rows[shown.start : shown.stop]):
         if not isinstance(row, labs.Entry):
             inside.put(0, y, str(row), "accent bold")
             continue
-        mark = {"done": "✓", "begun": "›"}.get(progress.status(row.name) if row.name in begun else "", " ")
+        mark = {"done": "✓", "begun": "›"}.get(progress.status(begun.get(row.name, {})), " ")
         role = "accent reverse bold" if row == chosen else ""
         x = inside.put(0, y, f"{mark} {row.name:<12}", role or "bold")
         inside.put(x, y, clipped(row.title, inside.width - x).ljust(inside.width - x), role)
@@ -55,12 +55,12 @@ def _list(canvas: Canvas, chosen: labs.Entry) -> None:
     canvas.box("Labs", "accent", heavy=True, footnote=inside.more and f"more {inside.more}")
 
 
-def _about(canvas: Canvas, lab: labs.Entry) -> None:
+def _about(canvas: Canvas, lab: labs.Entry, begun: dict[str, progress.Place]) -> None:
     canvas.box(lab.name)
     inside = canvas.region(2, 1, canvas.width - 4, canvas.height - 2)
-    question, lesson = progress.invitation(lab.name)
+    question, lesson = progress.invitation(lab.name, begun.get(lab.name, {}))
     ways: list[Line] = [Span(question, "bold"), Span(lesson, "good"), ""]
-    if not progress.begun():
+    if not begun:
         ways += [[Span("New here? ", "warn bold"), "Press t for a two-minute tour."], ""]
     ways += [Span("From the shell", "bold"), Span(f"inferlab {lab.command or f'report {lab.name}'}", "accent")]
     above = wrap([Span(lab.title, "bold"), f"\n{lab.summary}\n"], inside.width)

@@ -17,7 +17,8 @@ def command(lesson: str | None, glyphs: str | None, theme: str | None, as_json: 
     """Take a guided lesson: LESSON is a lab's name, or a lesson file. Without it, list the lessons."""
     if lesson is None:
         titles = {"tour": "A two-minute tour of the keys"} | {lab.name: lab.title for lab in labs.REGISTRY}
-        rows = [(name, title, progress.status(name)) for name, title in titles.items()]
+        begun = progress.begun()
+        rows = [(name, title, progress.status(begun.get(name, {}))) for name, title in titles.items()]
         if as_json:
             output.print_json([dict(zip(("name", "title", "progress"), row, strict=True)) for row in rows])
         else:

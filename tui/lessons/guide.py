@@ -4,6 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from simpleeval import NameNotDefined
@@ -132,18 +133,13 @@ class Guide:
             choice = step.choice[int(text) - 1]
             right, reason = bool(self._value(choice.right, values, False)), choice.reason
         else:
-            given = _arithmetic(text)
-
-            def matches(expression: str) -> bool:
-                return math.isclose(given, self._value(expression, values, math.nan), rel_tol=step.tolerance)
-
-            right = matches(step.answer)
-            if not right and math.isclose(
-                given / 100, self._value(step.answer, values, math.nan), rel_tol=step.tolerance
-            ):
+            given, expected = _arithmetic(text), self._value(step.answer, values, math.nan)
+            close = partial(math.isclose, rel_tol=step.tolerance)
+            right = close(given, expected)
+            if not right and close(given / 100, expected):
                 raise InputError(f"that is 100 times too large; did you mean {number(given)}%?")
-            side = "high" if given > self._value(step.answer, values, math.nan) else "low"
-            reasons = (mistake.reason for mistake in step.mistake if matches(mistake.value))
+            side = "high" if given > expected else "low"
+            reasons = (slip.reason for slip in step.mistake if close(given, self._value(slip.value, values, math.nan)))
             reason = "" if right else next(reasons, f"That is too {side}.")
         if right:
             self._succeed(f"Right. {reason}")

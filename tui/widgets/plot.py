@@ -61,9 +61,14 @@ def plot(canvas: Canvas, series: Sequence[Series], x_range: Range, y_range: Rang
     if not (canvas.width and canvas.height and series):
         return
     series = series[-200:]
+    width, traced = upright_bars.spacing(series), []
     for index, one in enumerate(series):
         if one.kind == "bars":
-            upright_bars.paint(canvas, one, role_of(one, index), upright_bars.spacing(series), x_range, y_range)
+            upright_bars.paint(canvas, one, role_of(one, index), width, x_range, y_range)
+        else:
+            traced.append((index, one))
+    if not traced:
+        return
     with _lock:
         figure = plotext.figure
         plotext.terminal.limit(False, False)
@@ -73,9 +78,7 @@ def plot(canvas: Canvas, series: Sequence[Series], x_range: Range, y_range: Rang
         figure.axes(False)
         for axis in "xy":
             figure.ruler(axis).frequency(0).lim(0, 1).alignment(lim="edge")
-        for index, one in enumerate(series):
-            if one.kind == "bars":
-                continue
+        for index, one in traced:
             with np.errstate(all="ignore"):
                 x = (np.asarray(one.x, dtype=float) - x_range[0]) / (x_range[1] - x_range[0])
                 y = (np.asarray(one.y, dtype=float) - y_range[0]) / (y_range[1] - y_range[0])
