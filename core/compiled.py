@@ -195,7 +195,7 @@ _SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 def exp(x: Vector, lowest: float) -> Vector:
     """e^x to the last digit or two for `lowest` <= x <= 0, and 0 below. `lowest` is at least -708.
 
-    e^x = 2^n e^r, with r small enough for a short series. NumPy's is six times slower, except with AVX-512.
+    e^x = 2^n e^r, with r small enough for a short series. NumPy's is several times slower without AVX-512.
     """
     rounded = add(multiply(x, splat(1 / math.log(2))), splat(_ROUNDER))
     n = add(rounded, splat(-_ROUNDER))

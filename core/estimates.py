@@ -13,7 +13,8 @@ VANISHING = 1e-60
 def reestimate(counts: Floats, previous: Floats, pseudocount: float) -> Floats:
     """Rows of (count + pseudocount) / total. Zeros of `previous` stay zero; a row with no count stays as it was."""
     estimate = np.array(counts, np.float64, order="C")
-    _normalise(estimate.ravel(), previous.flatten().reshape(estimate.size), estimate.shape[-1], float(pseudocount))
+    before = previous.flatten().reshape(estimate.size)  # the reshape raises on a wrong size, which the loop would not
+    _normalise(estimate.ravel(), before, estimate.shape[-1], float(pseudocount))
     estimate.flags.writeable = False
     return estimate
 
